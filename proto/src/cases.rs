@@ -1,0 +1,81 @@
+//! Ways to build and take apart the messages about cases.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Change, Code, Cursor, Entry, Error, Observation, change::Intent, cursor::Scope, entry::Body,
+};
+
+impl Observation {
+    /// What `tool` returned for `arguments`. Pass a `serde_json::value::RawValue` for JSON text
+    /// that should be kept as it is.
+    pub fn new(
+        tool: impl Into<String>,
+        arguments: &(impl Serialize + ?Sized),
+        result: &(impl Serialize + ?Sized),
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            tool: tool.into(),
+            arguments_json: serde_json::to_string(arguments).map_err(invalid("arguments"))?,
+            result_json: serde_json::to_string(result).map_err(invalid("result"))?,
+            ..Self::default()
+        })
+    }
+
+    /// Names the conversation in which the tool ran.
+    pub fn in_conversation(self, conversation_id: impl Into<String>) -> Self {
+        Self { conversation_id: conversation_id.into(), ..self }
+    }
+
+    /// The tool's arguments, as any type that they fit.
+    pub fn arguments<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        serde_json::from_str(&self.arguments_json).map_err(invalid("arguments"))
+    }
+
+    /// The tool's result, as any type that it fits.
+    pub fn result<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        serde_json::from_str(&self.result_json).map_err(invalid("result"))
+    }
+
+    /// The size that the limits count: the JSON of the arguments and of the result.
+    pub fn json_bytes(&self) -> usize {
+        self.arguments_json.len() + self.result_json.len()
+    }
+}
+
+fn invalid(field: &str) -> impl Fn(serde_json::Error) -> Error {
+    move |cause| Error::new(Code::Invalid, format!("cannot convert the {field}: {cause}"))
+}
+
+impl From<Observation> for Change {
+    fn from(observation: Observation) -> Self {
+        Self { intent: Some(Intent::Publish(observation)) }
+    }
+}
+
+impl Entry {
+    /// The observation, if that is what this entry holds.
+    pub fn observation(&self) -> Option<&Observation> {
+        self.body.as_ref().map(|Body::Observation(observation)| observation)
+    }
+}
+
+impl Cursor {
+    /// Follows one case, after a revision. 0 starts at its first entry.
+    pub fn case(case_id: impl Into<String>, after_revision: u64) -> Self {
+        Self { scope: Some(Scope::CaseId(case_id.into())), after: after_revision, history_id: 0 }
+    }
+
+    /// Follows every case under a prefix, after a position. `""` follows the whole application.
+    pub fn prefix(prefix: impl Into<String>, after_position: u64) -> Self {
+        Self { scope: Some(Scope::CasePrefix(prefix.into())), after: after_position, history_id: 0 }
+    }
+
+    /// Moves the cursor just past an entry that it delivered.
+    pub fn pass(&mut self, entry: &Entry) {
+        self.after = match self.scope {
+            Some(Scope::CaseId(_)) => entry.revision,
+            _ => entry.position,
+        };
+    }
+}

@@ -1,0 +1,79 @@
+//! JSON payloads travel as text, so that big integers, key order and escapes survive.
+
+use serde::de::IgnoredAny;
+
+use crate::{Code, Error, limits::JSON_DEPTH};
+
+/// Checks that `text` is one JSON value within the limit of nesting. `what` names it in the error.
+pub fn check(what: &str, text: &str) -> Result<(), Error> {
+    serde_json::from_str::<IgnoredAny>(text)
+        .map_err(|cause| Error::new(Code::Invalid, format!("{what} is not JSON: {cause}")))?;
+    if nests_too_deep(text) {
+        let message = format!("{what} nests more than {JSON_DEPTH} deep; flatten it");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    Ok(())
+}
+
+/// Removes the white space between the tokens of valid JSON, and changes nothing else.
+pub fn compact(text: &str) -> String {
+    let kept = characters(text).filter(|&(c, quoted)| quoted || !c.is_ascii_whitespace());
+    kept.map(|(c, _)| c).collect()
+}
+
+fn nests_too_deep(text: &str) -> bool {
+    // Counting is vectorised, and settles nearly every payload.
+    if text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= JSON_DEPTH {
+        return false;
+    }
+    let mut depth = 0;
+    characters(text).any(|character| {
+        match character {
+            ('[' | '{', false) => depth += 1,
+            (']' | '}', false) => depth -= 1,
+            _ => {}
+        }
+        depth > JSON_DEPTH
+    })
+}
+
+/// Each character, and whether it lies within a string.
+fn characters(text: &str) -> impl Iterator<Item = (char, bool)> {
+    let (mut quoted, mut escaped) = (false, false);
+    text.chars().map(move |c| {
+        quoted ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        (c, quoted)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nested(depth: usize) -> String {
+        "[".repeat(depth) + &"]".repeat(depth)
+    }
+
+    #[test]
+    fn nesting_is_limited_outside_strings_only() {
+        assert_eq!(check("it", &nested(64)), Ok(()));
+        assert_eq!(check("it", &nested(65)).unwrap_err().code(), Code::TooLarge);
+        assert_eq!(check("it", &nested(400_000)).unwrap_err().code(), Code::TooLarge);
+        assert_eq!(check("it", &format!(r#"["\\", "\"{}"]"#, "[".repeat(99))), Ok(()));
+        assert_eq!(check("it", &format!("[{}[]]", "[],".repeat(99))), Ok(()));
+    }
+
+    #[test]
+    fn anything_but_one_value_is_invalid() {
+        for text in ["", "{", "{'a': 1}", "1 2", "[1,]", "NaN", "\u{feff}1", "\"\n\""] {
+            assert_eq!(check("it", text).unwrap_err().code(), Code::Invalid, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn compacting_keeps_every_token() {
+        let text = "{\r\n\t\"z\": 18446744073709551616,\n \"a b\": [1.50, \"\\\" é \\\\\", 2 ]\n}";
+        assert_eq!(compact(text), r#"{"z":18446744073709551616,"a b":[1.50,"\" é \\",2]}"#);
+    }
+}

@@ -1,0 +1,31 @@
+//! The public schema of Blackboard, and the few rules that clients and nodes must agree on.
+//!
+//! Each operation is defined once, in the `.proto` files under `blackboard/v1`. The build derives
+//! everything mechanical from them: the messages, the gRPC stubs (feature `grpc`) and the
+//! [table of operations](with_operations).
+
+mod cases;
+mod check;
+mod error;
+#[cfg(feature = "grpc")]
+mod grpc_status;
+pub mod json;
+pub mod limits;
+mod operation;
+mod token;
+
+include!(concat!(env!("OUT_DIR"), "/blackboard.v1.rs"));
+
+pub use check::Checked;
+pub use operation::{Outcome, Typed};
+pub use request::Operation;
+pub use response::Answer;
+pub use token::Token;
+
+/// The schema as an encoded `FileDescriptorSet`, for gRPC reflection.
+pub const SCHEMA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.bin"));
+
+/// The tenant that a new cluster starts with.
+pub const DEFAULT_TENANT: &str = "default";
+/// The application that a new cluster starts with.
+pub const DEFAULT_APPLICATION: &str = "default";

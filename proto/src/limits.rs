@@ -1,0 +1,22 @@
+//! The limits that no application can raise.
+
+/// The longest ID or name, in bytes. It keeps keys small.
+pub const ID_BYTES: usize = 256;
+/// The most changes in a write, which the cluster applies without a pause.
+pub const WRITE_CHANGES: usize = 100;
+/// The most JSON in a write. With its IDs, such a write still fits in a message.
+pub const WRITE_BYTES: usize = 3 << 20;
+/// The most JSON in one observation.
+pub const OBSERVATION_BYTES: usize = 1 << 20;
+/// The deepest nesting of JSON, well within what readers' parsers accept.
+pub const JSON_DEPTH: usize = 64;
+/// The most entries or cases in a page.
+pub const PAGE_ENTRIES: usize = 1000;
+/// A page ends once its entries reach this size, so that it always fits in a message.
+pub const PAGE_BYTES: usize = 1 << 20;
+/// The largest message, which is what gRPC libraries accept by default.
+pub const MESSAGE_BYTES: usize = 4 << 20;
+/// The longest that a poll waits, so that an abandoned one goes away.
+pub const POLL_WAIT_MS: u32 = 60_000;
+/// The longest finite lifetime of a case: 1,000 years, which keeps every time printable.
+pub const LIFETIME_MS: u64 = 1000 * 365 * 24 * 60 * 60 * 1000;
