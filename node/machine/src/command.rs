@@ -1,0 +1,98 @@
+//! What the replicated log holds: the public request, in a small versioned envelope.
+
+use blackboard_proto::{Checked, Request};
+use prost::{Message, Oneof};
+
+use crate::CredentialId;
+
+/// The commands of one log entry.
+#[derive(Clone, Message)]
+pub struct Batch {
+    /// A replica stops at a version that it does not know, rather than apply it differently.
+    #[prost(uint32, tag = "1")]
+    pub version: u32,
+    /// The leader's stamp of cluster time.
+    #[prost(uint64, tag = "2")]
+    pub time_ms: u64,
+    /// Applied in order, each all or nothing.
+    #[prost(message, repeated, tag = "3")]
+    pub commands: Vec<Command>,
+}
+
+impl Batch {
+    pub(crate) const VERSION: u32 = 1;
+
+    /// A batch in the current version.
+    pub fn new(time_ms: u64, commands: Vec<Command>) -> Self {
+        Self { version: Self::VERSION, time_ms, commands }
+    }
+
+    /// Whether the constructors here could have made this batch, and so the machine can run it.
+    pub fn is_well_formed(&self) -> bool {
+        let is_well_formed = |command: &Command| match &command.action {
+            Some(Action::Request(Request { operation: Some(operation) })) => {
+                operation.writes() && Checked::check(operation).is_ok()
+            }
+            Some(Action::Bootstrap(_) | Action::Tick(_)) => true,
+            Some(Action::Request(_)) | None => false,
+        };
+        self.version == Self::VERSION && self.commands.iter().all(is_well_formed)
+    }
+}
+
+/// One thing for the machine to do.
+#[derive(Clone, Message)]
+pub struct Command {
+    /// The [`CredentialId`] of the caller. The token itself never enters the log.
+    #[prost(bytes, tag = "1")]
+    pub credential: Vec<u8>,
+    /// Always set, unless a later version wrote the command.
+    #[prost(oneof = "Action", tags = "2, 3, 4")]
+    pub action: Option<Action>,
+}
+
+/// A caller's request, or one of the cluster's own.
+#[derive(Clone, Oneof)]
+pub enum Action {
+    /// An operation that writes.
+    #[prost(message, tag = "2")]
+    Request(Request),
+    /// See [`Command::bootstrap`].
+    #[prost(message, tag = "3")]
+    Bootstrap(Bootstrap),
+    /// See [`Command::tick`].
+    #[prost(message, tag = "4")]
+    Tick(Tick),
+}
+
+/// The content of [`Command::bootstrap`].
+#[derive(Clone, Message)]
+pub struct Bootstrap {
+    /// The history that cursors will carry.
+    #[prost(fixed64, tag = "1")]
+    pub history_id: u64,
+}
+
+/// The content of [`Command::tick`].
+#[derive(Clone, Message)]
+pub struct Tick {}
+
+impl Command {
+    /// A caller's write.
+    pub fn request(caller: CredentialId, operation: Checked) -> Self {
+        let action = Action::Request(operation.into_operation().into());
+        Self { credential: caller.0.into(), action: Some(action) }
+    }
+
+    /// Makes the default tenant and application if the cluster is new, and makes `administrator`
+    /// an administrator if its token is unknown.
+    pub fn bootstrap(history_id: u64, administrator: CredentialId) -> Self {
+        let action = Action::Bootstrap(Bootstrap { history_id });
+        Self { credential: administrator.0.into(), action: Some(action) }
+    }
+
+    /// Moves cluster time to the batch's stamp, and settles the deadlines that are due.
+    pub fn tick() -> Self {
+        Self { credential: Vec::new(), action: Some(Action::Tick(Tick {})) }
+    }
+}

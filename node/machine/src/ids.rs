@@ -1,0 +1,35 @@
+//! The identifiers that keys are made of.
+
+use blackboard_proto::Token;
+
+/// An application, numbered across all tenants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ApplicationId(pub u64);
+
+/// A case, numbered within its application, so that keys stay short whatever its ID.
+#[derive(Clone, Copy, Debug)]
+pub struct CaseNumber(pub u64);
+
+/// The place of an entry in its case.
+#[derive(Clone, Copy, Debug)]
+pub struct Revision(pub u64);
+
+/// The place of an entry in its application.
+#[derive(Clone, Copy, Debug)]
+pub struct Position(pub u64);
+
+/// Stands for a token in the log and in the state: the first half of its SHA-256.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CredentialId(pub [u8; 16]);
+
+impl CredentialId {
+    /// The ID of `token`.
+    pub fn of(token: &Token) -> Self {
+        Self::from_hash(&token.sha256())
+    }
+
+    /// Takes the ID from the front of a hash. A short one gives an ID that no token has.
+    pub fn from_hash(hash: &[u8]) -> Self {
+        Self(hash.first_chunk().copied().unwrap_or_default())
+    }
+}

@@ -1,0 +1,47 @@
+//! The rules of Blackboard, as a deterministic state machine.
+//!
+//! Everything here is a synchronous function of a [`View`], an ordered map of bytes. There is no
+//! runtime, disk, clock or randomness: time arrives in the log, and every replica that applies the
+//! same log holds the same bytes.
+//!
+//! - [`apply`] runs a [`Batch`] of commands and returns their outcomes, the keys to write and the
+//!   subscribers to wake.
+//! - [`query`] answers an operation that only reads.
+//!
+//! A refusal, such as a stale revision, is an ordinary outcome that every replica agrees on. A
+//! [`Fault`] is this replica's own trouble, and stops the node.
+//!
+//! # Where a change goes
+//!
+//! | To add | Edit |
+//! |---|---|
+//! | an operation | its row in `operations`, a handler in its noun's module, a script in `tests/scripts` |
+//! | a kind of change | `cases::write` and the noun's module, as `observations` does |
+//! | something stored | a prefix in `keys` and a message in `records` |
+//! | something that expires | `deadlines` |
+
+mod access;
+mod administration;
+mod cases;
+mod command;
+mod deadlines;
+mod failure;
+mod feed;
+mod ids;
+pub mod keys;
+mod limits;
+mod observations;
+mod operations;
+mod receipts;
+mod records;
+mod transaction;
+mod view;
+
+pub use access::{Caller, authenticate};
+pub use command::{Action, Batch, Bootstrap, Command, Tick};
+pub use deadlines::next_deadline_ms;
+pub use failure::Fault;
+pub use ids::{ApplicationId, CredentialId};
+pub use operations::{Applied, apply, cluster_time_ms, missed_page, query};
+pub use transaction::Wake;
+pub use view::{Memory, View};
