@@ -1,0 +1,72 @@
+//! Printing. Agents' text is untrusted, so nothing in it may drive the terminal.
+
+use std::{
+    error::Error as _,
+    io::{self, ErrorKind, IsTerminal, Write},
+    process::{self, ExitCode},
+};
+
+use blackboard_client::Error;
+use serde::Serialize;
+
+use crate::reports::Failure;
+
+/// Tells a script that the write may be recorded, unlike after a refusal (1) or bad usage (2).
+const OUTCOME_UNKNOWN: u8 = 3;
+
+/// A result, which has a JSON form for scripts and lines for people.
+pub trait Report: Serialize {
+    fn lines(&self) -> Vec<String>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn print(self, report: &impl Report) {
+        let lines = match self.json {
+            true => vec![serde_json::to_string(report).expect("reports are plain data")],
+            false => report.lines(),
+        };
+        let exact = self.json && !io::stdout().is_terminal();
+        let text: String = lines
+            .into_iter()
+            .map(|line| if exact { line } else { printable(&line) } + "\n")
+            .collect();
+        write(text.as_bytes());
+    }
+
+    pub fn fail(self, error: &Error) -> ExitCode {
+        self.print(&Failure::new(error));
+        let cause = error.source().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        eprintln!("{}", printable(&format!("error: {error}{cause}")));
+        if error.may_have_applied() { OUTCOME_UNKNOWN.into() } else { ExitCode::FAILURE }
+    }
+}
+
+pub fn write(bytes: &[u8]) {
+    match io::stdout().write_all(bytes) {
+        Ok(()) => {}
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => process::exit(0),
+        Err(error) => {
+            eprintln!("error: cannot write to standard output: {error}");
+            process::exit(1);
+        }
+    }
+}
+
+/// Writes control and text-direction characters as JSON escapes.
+fn printable(line: &str) -> String {
+    let mut printable = String::with_capacity(line.len());
+    for c in line.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            printable += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            printable.push(c);
+        }
+    }
+    printable
+}

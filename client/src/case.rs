@@ -1,0 +1,146 @@
+//! Reading and writing one case.
+
+use blackboard_proto::{ReadRequest, WriteRequest, read_request::Start};
+
+use crate::{Client, Code, Cursor, Entry, Observation, Page, Receipt, Result, Subscription};
+
+/// An append-only log of entries, with revisions 1, 2, 3. Made by [`Client::case`].
+#[derive(Clone, Debug)]
+pub struct Case {
+    client: Client,
+    id: String,
+}
+
+impl Case {
+    pub(crate) fn new(client: Client, id: String) -> Self {
+        Self { client, id }
+    }
+
+    /// The case's ID.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// One page of the entries after a revision. It holds every write acknowledged before the call.
+    pub async fn read(&self, after_revision: u64) -> Result<Page> {
+        self.page(Start::AfterRevision(after_revision)).await
+    }
+
+    /// Every entry of the case, page by page.
+    pub async fn read_all(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        self.extend(&mut entries, self.read(0).await?).await?;
+        Ok(entries)
+    }
+
+    /// The newest entry, unless the case is empty.
+    pub async fn newest(&self) -> Result<Option<Entry>> {
+        Ok(self.page(Start::Newest(1)).await?.entries.pop())
+    }
+
+    /// Appends `observation` if the case is at `expected_revision`. If not, the error is
+    /// [`Code::Stale`] and holds what was missed.
+    ///
+    /// `operation_id` names this write among the agent's writes to the case. Sending the same
+    /// observation under it again, even after a crash, returns the first receipt.
+    pub async fn publish(
+        &self,
+        expected_revision: u64,
+        operation_id: impl Into<String>,
+        observation: Observation,
+    ) -> Result<Receipt> {
+        let request = WriteRequest {
+            case_id: self.id.clone(),
+            operation_id: operation_id.into(),
+            expected_revision: Some(expected_revision),
+            changes: vec![observation.into()],
+        };
+        self.client.call(request).await
+    }
+
+    /// Reads the case, lets `decide` choose what to publish, and publishes it. If another writer
+    /// got in first, `decide` runs again on the longer case. It ends the loop by choosing `None`.
+    ///
+    /// If the agent has already recorded `operation_id` here, this returns that receipt and decides
+    /// nothing, so a host that crashed can make the same call again.
+    ///
+    /// ```no_run
+    /// # use blackboard_client::{Client, Entry, Observation};
+    /// # use serde_json::json;
+    /// # async fn run(client: Client) -> blackboard_client::Result<()> {
+    /// let refund_once = |entries: &[Entry]| {
+    ///     let refunded = entries.iter().filter_map(Entry::observation).any(|it| it.tool == "refund");
+    ///     async move {
+    ///         (!refunded).then(|| Observation::new("refund", &json!({}), &json!(1250))).transpose()
+    ///     }
+    /// };
+    /// client.case("A1001").decide("refund-1", refund_once).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn decide<F, E>(
+        &self,
+        operation_id: &str,
+        mut decide: impl FnMut(&[Entry]) -> F,
+    ) -> std::result::Result<Option<Receipt>, E>
+    where
+        F: Future<Output = std::result::Result<Option<Observation>, E>>,
+        E: From<crate::Error>,
+    {
+        let mut entries = self.read_all().await?;
+        let mut searched = 0;
+        loop {
+            if let Some(receipt) = self.own_receipt(operation_id, &entries[searched..]).await? {
+                return Ok(Some(receipt));
+            }
+            searched = entries.len();
+            let Some(observation) = decide(&entries).await? else { return Ok(None) };
+            let revision = entries.len() as u64;
+            let missed = match self.publish(revision, operation_id, observation).await {
+                Ok(receipt) => return Ok(Some(receipt)),
+                Err(error)
+                    if error.current_revision > Some(revision) && error.code() == Code::Stale =>
+                {
+                    error.missed
+                }
+                Err(error) => return Err(error.into()),
+            };
+            let page = match missed {
+                Some(page) => *page,
+                None => self.read(revision).await?,
+            };
+            self.extend(&mut entries, page).await?;
+        }
+    }
+
+    /// Every entry after a revision, once and in order, as it is recorded.
+    pub fn subscribe(&self, after_revision: u64) -> Subscription {
+        self.client.subscribe(Cursor::case(&self.id, after_revision))
+    }
+
+    async fn page(&self, start: Start) -> Result<Page> {
+        self.client.call(ReadRequest { case_id: self.id.clone(), start: Some(start) }).await
+    }
+
+    /// Adds `page` and the pages after it.
+    async fn extend(&self, entries: &mut Vec<Entry>, mut page: Page) -> Result<()> {
+        loop {
+            entries.append(&mut page.entries);
+            let Some(next) = page.next_after_revision else { return Ok(()) };
+            page = self.read(next).await?;
+        }
+    }
+
+    /// Sends again each entry that carries `operation_id`, at a revision that has passed. That can
+    /// record nothing, and yields a receipt only if the entry is this agent's own.
+    async fn own_receipt(&self, operation_id: &str, entries: &[Entry]) -> Result<Option<Receipt>> {
+        for entry in entries.iter().filter(|entry| entry.operation_id == operation_id) {
+            let Some(observation) = entry.observation() else { continue };
+            match self.publish(entry.revision - 1, operation_id, observation.clone()).await {
+                Ok(receipt) => return Ok(Some(receipt)),
+                Err(error) if error.is_retryable() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(None)
+    }
+}

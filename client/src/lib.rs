@@ -1,0 +1,51 @@
+//! The client of Blackboard, a replicated store through which AI agents share what they found.
+//!
+//! ```no_run
+//! use blackboard_client::{Client, Observation, StreamExt};
+//! use serde_json::json;
+//!
+//! # async fn run() -> Result<(), blackboard_client::Error> {
+//! let client = Client::from_env()?;
+//! let case = client.case("A1001");
+//!
+//! let order = Observation::new("get_order", &json!({"id": "A1001"}), &json!({"status": "late"}))?;
+//! case.publish(0, "look-up-1", order).await?;
+//!
+//! let mut entries = case.subscribe(0);
+//! while let Some(entry) = entries.next().await {
+//!     println!("{:?}", entry?.observation());
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! A [`Client`] keeps one stream to each node, sends calls to the leader, and retries under a
+//! deadline. A retry carries the same operation ID, so it is never applied twice. Every [`Error`]
+//! has a [`Code`], and says whether [anything may have happened](Error::may_have_applied).
+//!
+//! The crate runs on tokio.
+
+mod administration;
+mod case;
+mod client;
+mod link;
+mod profile;
+mod retry;
+mod router;
+mod session;
+mod subscription;
+
+pub use administration::{Application, Tenant};
+/// Every message of the schema, for [`Client::call`].
+pub use blackboard_proto as proto;
+pub use blackboard_proto::{
+    CaseSummary, Code, Cursor, Entry, Error, Limits, Observation, ReadResponse as Page, Token,
+    WriteResponse as Receipt,
+};
+pub use case::Case;
+pub use client::Client;
+pub use futures::{Stream, StreamExt, TryStreamExt};
+pub use profile::Profile;
+pub use subscription::Subscription;
+
+/// The result of any call.
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,122 @@
+//! Retrying a call under a deadline, and the promise *Honest outcomes* across its attempts.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use blackboard_proto::{Checked, Operation, Outcome};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::{Code, Error, router::Router};
+
+/// A node answers within this time or never, as when a proxy loses the reply.
+const ATTEMPT: Duration = Duration::from_secs(6);
+/// Longer deadlines are cut to this, so that adding one to the clock cannot overflow.
+const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(2))
+    .with_max_delay(Duration::from_millis(250))
+    .with_jitter()
+    .without_max_times();
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    pub deadline: Duration,
+    pub retries: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { deadline: Duration::from_secs(10), retries: true }
+    }
+}
+
+pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome {
+    let operation = checked.operation();
+    let wait = match operation {
+        Operation::Poll(poll) => Duration::from_millis(poll.wait_ms.into()),
+        _ => Duration::ZERO,
+    };
+    let deadline = Instant::now() + policy.deadline.min(FOREVER) + wait;
+    let mut pauses = None;
+    // The history in which an earlier attempt may have been applied.
+    let mut in_doubt = None;
+    let error = loop {
+        let session = match router.session(deadline).await {
+            Ok(session) => session,
+            Err(error) => break error,
+        };
+        if in_doubt.is_some_and(|history_id| history_id != session.history_id) {
+            break Error::new(Code::HistoryChanged, "the cluster was rebuilt meanwhile");
+        }
+        let attempt_deadline = deadline.min(Instant::now() + ATTEMPT + wait);
+        let error = match timeout_at(attempt_deadline, session.call(operation.clone())).await {
+            Ok(Some(Ok(answer))) => return Ok(answer),
+            Ok(Some(Err(error))) => error,
+            Ok(None) | Err(_) => unanswered(operation, &session.url),
+        };
+        if error.may_have_applied() {
+            in_doubt = Some(session.history_id);
+        }
+        if !(error.is_retryable() && policy.retries) {
+            break error;
+        }
+        let pause = pauses.get_or_insert_with(|| PAUSES.build()).next().unwrap_or_default();
+        if Instant::now() + pause >= deadline {
+            break error;
+        }
+        sleep(pause).await;
+    };
+    Err(if in_doubt.is_some() { after_unknown(operation, error) } else { error })
+}
+
+fn unanswered(operation: &Operation, url: &str) -> Error {
+    let error = Error::new(Code::Unavailable, format!("{url} did not answer; try again"));
+    if operation.writes() { unknown(error) } else { error }
+}
+
+/// A refusal speaks for an earlier attempt only if that attempt can no longer pass either.
+fn after_unknown(operation: &Operation, error: Error) -> Error {
+    let overtaken = matches!(operation, Operation::Write(write)
+        if write.expected_revision.is_some() && error.current_revision > write.expected_revision);
+    let definite = overtaken || error.code() == Code::OperationConflict;
+    if definite || error.may_have_applied() { error } else { unknown(error) }
+}
+
+fn unknown(cause: Error) -> Error {
+    let message = "the write may or may not be recorded; send it again with the same operation ID";
+    Error { cause: Some(Box::new(cause)), ..Error::new(Code::OutcomeUnknown, message) }
+}
+
+#[cfg(test)]
+mod tests {
+    use blackboard_proto::WriteRequest;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_after_an_unknown_attempt_is_definite_only_if_that_attempt_cannot_pass() {
+        let write = WriteRequest { expected_revision: Some(5), ..WriteRequest::default() }.into();
+        for (code, current_revision, definite) in [
+            (Code::Stale, Some(6), true),
+            (Code::CaseFull, Some(6), true),
+            (Code::OperationConflict, None, true),
+            (Code::Stale, Some(4), false),
+            (Code::CaseFull, Some(5), false),
+            (Code::TooLarge, None, false),
+            (Code::Expired, None, false),
+            (Code::Unauthenticated, None, false),
+            (Code::Overloaded, None, false),
+            (Code::Unavailable, None, false),
+        ] {
+            let refusal = Error { current_revision, ..Error::new(code, "refused") };
+            let reported = after_unknown(&write, refusal.clone());
+            if definite {
+                assert_eq!(reported, refusal);
+            } else {
+                assert_eq!(reported.code(), Code::OutcomeUnknown);
+                assert_eq!(reported.cause, Some(Box::new(refusal)));
+            }
+        }
+    }
+}
