@@ -1,0 +1,18 @@
+//! Compiles the peer protocol, and lets the programs find a shared RocksDB.
+
+use std::{env, error::Error};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    tonic_prost_build::configure()
+        .extern_path(".blackboard.v1", "::blackboard_proto")
+        .bytes(".blackboard.peer")
+        .compile_fds(protox::compile(["peer.proto"], ["proto", "../proto"])?)?;
+
+    println!("cargo::rerun-if-env-changed=ROCKSDB_LIB_DIR");
+    println!("cargo::rerun-if-env-changed=ROCKSDB_STATIC");
+    if let (Ok(folder), None) = (env::var("ROCKSDB_LIB_DIR"), env::var_os("ROCKSDB_STATIC")) {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! Duties that keep time moving and the log short.
+
+use blackboard_machine::{Command, next_deadline_ms};
+use openraft::async_runtime::WatchReceiver;
+use tokio::time::{Instant, sleep};
+
+use super::{Cluster, Duty};
+use crate::limits;
+
+impl Cluster {
+    /// Only applied time expires anything, so an idle leader has to propose some.
+    pub(super) async fn keep_deadlines(&self) -> Duty {
+        loop {
+            let due = self.leads()
+                && self
+                    .state
+                    .read(|view| next_deadline_ms(view))?
+                    .is_some_and(|it| it <= self.now_ms());
+            let deadline = Instant::now() + limits::LEADER_WAIT;
+            if !(due && self.commit(vec![Command::tick()], deadline).await.is_ok()) {
+                sleep(limits::UPKEEP).await;
+            }
+        }
+    }
+
+    /// Takes a snapshot each time the log has grown by `every_bytes`, and purges up to the one
+    /// before. A follower that is less than that behind still catches up from the log.
+    pub(super) async fn keep_log_short(&self, every_bytes: u64) -> Duty {
+        let mut bytes_at_snapshot = 0;
+        loop {
+            sleep(limits::UPKEEP).await;
+            let bytes = self.log.appended_bytes();
+            if bytes - bytes_at_snapshot < every_bytes.max(1) {
+                continue;
+            }
+            bytes_at_snapshot = bytes;
+            // These fail only once Raft has stopped, which halts the node anyway.
+            let previous = self.raft.metrics().borrow_watched().snapshot;
+            if let (Some(previous), Ok(_none_in_transit)) = (previous, self.purging.try_write()) {
+                let _ = self.raft.trigger().purge_log(previous.index).await;
+            }
+            let _ = self.raft.trigger().snapshot().await;
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A Blackboard node: one replica of the [machine](blackboard_machine), and the ways to reach it.
+//!
+//! A request goes one way:
+//!
+//! ```text
+//! grpc ─▶ service ─▶ cluster ─▶ raft ─▶ storage ─▶ machine
+//!            ▲          │                  │
+//!            │          └─▶ peers          │
+//!            └────── replies, wake-ups ────┘
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `grpc` | The client port: tokens, unary calls and sessions. It knows no rule. |
+//! | `service` | What every surface shares: batching writes, sharing quorum checks, waiting polls. |
+//! | `cluster` | This node among the others: the leader, founding and joining, time, upkeep. |
+//! | `raft` | openraft's types and timings, and their encoding. |
+//! | `peers` | The peer port, in both directions. |
+//! | `storage` | The log, the state and its snapshots, in RocksDB. |
+//! | `folder` | The data folder, and the identity that belongs to it. |
+//! | `monitor` | Metrics, health and readiness. |
+//! | `node`, `local` | The two programs: one node, and a cluster of them on loopback. |
+//!
+//! Every bound and timeout is in `limits`. The rules of cases, tokens and expiry are not here at
+//! all: they are the machine's.
+
+mod cluster;
+mod folder;
+mod grpc;
+mod halt;
+mod limits;
+pub mod local;
+mod monitor;
+pub mod node;
+mod peers;
+mod profile;
+mod raft;
+mod service;
+pub mod settings;
+mod signals;
+mod storage;

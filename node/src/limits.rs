@@ -1,0 +1,92 @@
+//! Every bound and timeout of a node, with its reason.
+
+use std::time::Duration;
+
+const fn ms(milliseconds: u64) -> Duration {
+    Duration::from_millis(milliseconds)
+}
+
+// Elections
+
+/// Short enough that several can go missing within one lease.
+pub const HEARTBEAT_MS: u64 = 50;
+/// A follower campaigns after the lease, which is the maximum, plus a random time in this range.
+pub const ELECTION_MS: (u64, u64) = (150, 300);
+/// A leader that hears no quorum keeps quiet this long, so that the others can elect one.
+pub const QUIET_MS: u64 = 3 * ELECTION_MS.1;
+
+// Requests
+
+/// How long a call waits for a leader. It covers two rounds of an election.
+pub const LEADER_WAIT: Duration = ms(2000);
+/// The pause before a leader that refused, or could not be reached, is asked again.
+pub const LEADER_RETRY: Duration = ms(10);
+/// How long a leader that has been replaced may still take to answer.
+pub const OLD_LEADER_GRACE: Duration = ms(100);
+/// After this long, the outcome of an appended write is reported as unknown.
+pub const COMMIT_WAIT: Duration = ms(3000);
+/// How long a read waits for this replica to apply what the leader has committed.
+pub const CATCH_UP_WAIT: Duration = ms(2000);
+/// Writes beyond this, waiting or in flight, are refused as overload.
+pub const QUEUED_WRITE_BYTES: usize = 32 << 20;
+/// What a queued write costs beyond its encoded size, so that tiny ones are bounded too.
+pub const WRITE_OVERHEAD_BYTES: usize = 1024;
+/// A batch takes no further write at this size, so that applying it never holds up a heartbeat.
+pub const BATCH_BYTES: usize = 512 << 10;
+/// The batches that a node has in flight. Writes that arrive meanwhile share the next one.
+pub const BATCHES_IN_FLIGHT: usize = 2;
+/// Reads beyond this, waiting for a quorum check, are refused as overload.
+pub const QUEUED_READS: usize = 50_000;
+/// Polls beyond this, waiting for an entry, are refused as overload.
+pub const WAITING_POLLS: usize = 50_000;
+/// The concurrent gRPC calls on one connection.
+pub const STREAMS_PER_CONNECTION: u32 = 1024;
+/// What a connection may send ahead of the node's reading.
+pub const WINDOW_BYTES: u32 = 2 << 20;
+/// Large HTTP/2 frames carry a batch in one system call.
+pub const FRAME_BYTES: u32 = 1 << 20;
+/// A client that answers no ping for this long is dropped, with whatever it held.
+pub const CLIENT_KEEPALIVE: Duration = ms(20_000);
+
+// Peers
+
+/// A connection attempt that takes longer is tried afresh, so a healed network is soon noticed.
+pub const PEER_CONNECT: Duration = ms(500);
+/// How long a small call to a peer may take, and a control connection may be silent.
+pub const PEER_CALL: Duration = ms(1000);
+/// How long a connection for bulk data may be silent. Its pings queue behind that data.
+pub const PEER_BULK_SILENCE: Duration = ms(5000);
+/// The largest write, a full batch and their envelopes.
+pub const PEER_MESSAGE_BYTES: usize = 8 << 20;
+/// A message of entries, or of a snapshot, takes nothing further at this size.
+pub const REPLICATION_BYTES: usize = 256 << 10;
+/// An older reading of a peer's clock no longer counts toward cluster time.
+pub const CLOCK_READING_AGE: Duration = ms(2000);
+
+// Upkeep
+
+/// How often a node checks its contact with a quorum, its membership, its deadlines and its log.
+pub const UPKEEP: Duration = ms(100);
+/// How long a stopping leader waits for its successor.
+pub const HANDOVER: Duration = ms(1000);
+/// How long a stopping node waits for its calls to end.
+pub const DRAIN: Duration = ms(5000);
+
+// Memory of the stores
+
+/// The newest log entries stay in memory, for replication and for the machine.
+pub const LOG_TAIL_BYTES: usize = 8 << 20;
+/// With this much waiting for a stalled disk, the node stops taking part, and so stops leading.
+pub const UNSYNCED_LOG_BYTES: usize = 32 << 20;
+/// What a log entry costs beyond its batch.
+pub const ENTRY_OVERHEAD_BYTES: usize = 128;
+/// Also the size of a write-ahead file. Small ones are soon reused, and overwriting syncs faster.
+pub const LOG_MEMTABLE_BYTES: usize = 4 << 20;
+/// For each of the state's two column families, with one more while it is being flushed.
+pub const STATE_MEMTABLE_BYTES: usize = 16 << 20;
+/// Holds the indexes and filters too, so that memory does not grow with the data.
+pub const BLOCK_CACHE_BYTES: usize = 32 << 20;
+/// The heads of cases, applications and credentials that the machine keeps at hand.
+pub const HOT_RECORDS: usize = 16_384;
+/// Table files that one database keeps open.
+pub const OPEN_TABLES: i32 = 256;

@@ -1,0 +1,10 @@
+//! The peer port, in both directions.
+
+mod directory;
+mod gate;
+mod network;
+mod server;
+
+pub use directory::{Directory, Lane, Peer, never_sent};
+pub use network::Network;
+pub use server::serve;

@@ -1,0 +1,123 @@
+//! Who waits for which cases. A wake-up carries no entry: it only tells a poll to look again, so
+//! there is no live path to race with catching up, and a slow subscriber holds nothing.
+
+use std::sync::Arc;
+
+use blackboard_machine::{ApplicationId, Wake};
+use blackboard_proto::cursor::Scope;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::sync::SetOnce;
+
+use crate::storage::Listener;
+
+/// Fires once, for everyone who waits on a scope. It holds a position up to which the scope has
+/// had no entry since the latch was made.
+type Latch = Arc<SetOnce<u64>>;
+
+#[derive(Default)]
+pub struct Wakeups(Mutex<HashMap<ApplicationId, Waiters>>);
+
+#[derive(Default)]
+struct Waiters {
+    cases: HashMap<String, Latch>,
+    prefixes: HashMap<String, Latch>,
+    /// The last position that was signalled.
+    position: u64,
+}
+
+/// One poll's interest in a scope.
+pub struct Watch<'a> {
+    wakeups: &'a Wakeups,
+    application: ApplicationId,
+    scope: &'a Scope,
+    latch: Latch,
+}
+
+impl Wakeups {
+    /// Call this before looking at the state, so that no entry falls between the two.
+    pub fn watch<'a>(&'a self, application: ApplicationId, scope: &'a Scope) -> Watch<'a> {
+        let mut applications = self.0.lock();
+        let (latches, name) = applications.entry(application).or_default().latches(scope);
+        let latch = latches.get(name).cloned();
+        let latch = latch.unwrap_or_else(|| latches.entry(name.into()).or_default().clone());
+        Watch { wakeups: self, application, scope, latch }
+    }
+}
+
+impl Waiters {
+    fn latches<'a>(&mut self, scope: &'a Scope) -> (&mut HashMap<String, Latch>, &'a str) {
+        match scope {
+            Scope::CaseId(case_id) => (&mut self.cases, case_id),
+            Scope::CasePrefix(prefix) => (&mut self.prefixes, prefix),
+        }
+    }
+}
+
+impl Listener for Wakeups {
+    fn wake(&self, wakes: &[Wake]) {
+        let mut applications = self.0.lock();
+        for Wake { application, case_id, positions } in wakes {
+            let Some(waiters) = applications.get_mut(application) else { continue };
+            fire(waiters.cases.remove(case_id), 0);
+            if positions.is_empty() {
+                continue;
+            }
+            if !waiters.prefixes.is_empty() {
+                for prefix in (0..=case_id.len()).filter_map(|end| case_id.get(..end)) {
+                    fire(waiters.prefixes.remove(prefix), positions.start - 1);
+                }
+            }
+            waiters.position = positions.end - 1;
+        }
+    }
+
+    fn wake_all(&self) {
+        for (_, Waiters { cases, prefixes, .. }) in self.0.lock().drain() {
+            cases
+                .into_values()
+                .chain(prefixes.into_values())
+                .for_each(|latch| fire(Some(latch), 0));
+        }
+    }
+}
+
+fn fire(latch: Option<Latch>, quiet_through: u64) {
+    if let Some(latch) = latch {
+        let _ = latch.set(quiet_through);
+    }
+}
+
+impl Watch<'_> {
+    pub async fn fired(&self) {
+        self.latch.wait().await;
+    }
+
+    /// A position up to which the scope has had no entry since this watch began. A poll under a
+    /// quiet prefix skips to it, rather than read everything that others wrote meanwhile.
+    pub fn quiet_through(&self) -> u64 {
+        let applications = self.wakeups.0.lock();
+        let signalled = || applications.get(&self.application).map_or(0, |it| it.position);
+        self.latch.get().copied().unwrap_or_else(signalled)
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        if self.latch.initialized() {
+            return;
+        }
+        let mut applications = self.wakeups.0.lock();
+        // Let go under the lock, so that the last of several watches sees that it is the last.
+        let latch = std::mem::take(&mut self.latch);
+        let only_the_map_is_left = Arc::strong_count(&latch) == 2;
+        if let Some(waiters) = applications.get_mut(&self.application)
+            && only_the_map_is_left
+            && !latch.initialized()
+        {
+            let (latches, name) = waiters.latches(self.scope);
+            latches.remove(name);
+        }
+        drop(latch);
+    }
+}

@@ -1,0 +1,193 @@
+//! The command line. Each flag has an environment variable of the same name.
+
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, SocketAddr},
+    num::NonZero,
+    path::PathBuf,
+    thread,
+};
+
+use anyhow::{Context, bail, ensure};
+use blackboard_proto::Token;
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use tonic::transport::Uri;
+
+/// How far above its client port a node's other ports lie, unless they are given.
+pub(crate) const PEER_PORT_OFFSET: u16 = 20;
+pub(crate) const METRICS_PORT_OFFSET: u16 = 40;
+const SHORTEST_SECRET: usize = 32;
+
+/// A node of Blackboard, the replicated store through which AI agents share what they found.
+///
+/// With no arguments it is one durable node on loopback, which `blackboard` finds by itself.
+#[derive(Parser)]
+#[command(name = "blackboard-node", version, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub mode: Option<Mode>,
+    #[command(flatten)]
+    pub node: NodeSettings,
+}
+
+#[derive(Subcommand)]
+pub enum Mode {
+    /// Run a cluster of real processes on loopback
+    Local(LocalSettings),
+}
+
+#[derive(Args)]
+pub struct NodeSettings {
+    /// The data folder [default: blackboard/node in the user's data folder]
+    #[arg(long, env = "BLACKBOARD_NODE_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// The address that all ports bind
+    #[arg(long, env = "BLACKBOARD_NODE_LISTEN", default_value = "127.0.0.1", value_name = "IP")]
+    pub listen: IpAddr,
+    /// The port for clients
+    #[arg(long, env = "BLACKBOARD_NODE_PORT", default_value_t = 7464, value_parser = port())]
+    pub port: u16,
+    /// The port for peers [default: the one in this node's entry in --peers]
+    #[arg(long, env = "BLACKBOARD_NODE_PEER_PORT", value_name = "PORT")]
+    pub peer_port: Option<u16>,
+    /// The port for /metrics, /healthz and /readyz [default: --port plus 40]
+    #[arg(long, env = "BLACKBOARD_NODE_METRICS_PORT", value_name = "PORT")]
+    pub metrics_port: Option<u16>,
+    /// This node's name among its peers
+    #[arg(long, env = "BLACKBOARD_NODE_NAME", default_value = "node1")]
+    pub name: String,
+    /// Every node of the cluster, this one too, separated by commas
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_PEERS",
+        value_name = "NAME=HOST:PORT",
+        value_delimiter = ','
+    )]
+    pub peers: Vec<String>,
+    /// The secret that peers share, of 32 characters or more; prefer the variable to the flag
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_CLUSTER_SECRET",
+        hide_env_values = true,
+        value_name = "TEXT"
+    )]
+    pub cluster_secret: Option<String>,
+    /// An administrator's token, as bb_ and 32 or more random letters and digits; prefer the
+    /// variable to the flag [default for a lone node: a new one, in profile.env]
+    #[arg(long, env = "BLACKBOARD_NODE_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    pub admin_token: Option<String>,
+    /// Stop when standard input closes
+    #[arg(long, hide = true)]
+    pub supervised: bool,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+#[derive(Args)]
+pub struct LocalSettings {
+    /// How many nodes to run
+    #[arg(long, env = "BLACKBOARD_NODE_NODES", default_value_t = 3, value_parser = value_parser!(u16).range(1..=9))]
+    pub nodes: u16,
+    /// The folder for the nodes and the profile [default: blackboard/local in the user's data folder]
+    #[arg(long, env = "BLACKBOARD_NODE_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// The first node's client port; the other ports come from the next hundred
+    #[arg(long, env = "BLACKBOARD_NODE_PORT", default_value_t = 7464, value_parser = port())]
+    pub port: u16,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+/// The settings that `local` hands on to its nodes.
+#[derive(Args, Clone, Copy)]
+pub struct Tuning {
+    /// Take a snapshot, and purge the log up to the one before, each time the log grows by this
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_SNAPSHOT_EVERY",
+        default_value = "64MiB",
+        value_name = "SIZE"
+    )]
+    pub snapshot_every: ByteSize,
+    /// Threads that serve requests [default: half the cores, leaving the rest to storage]
+    #[arg(long, env = "BLACKBOARD_NODE_THREADS", value_name = "COUNT")]
+    pub threads: Option<NonZero<usize>>,
+    /// The form of the log on standard error, which RUST_LOG filters
+    #[arg(long, env = "BLACKBOARD_NODE_LOG_FORMAT", default_value = "text", value_name = "FORM")]
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+fn port() -> impl clap::builder::TypedValueParser<Value = u16> {
+    value_parser!(u16).range(1..=i64::from(u16::MAX - 100))
+}
+
+impl Tuning {
+    pub fn threads(&self) -> usize {
+        let half_the_cores = || thread::available_parallelism().map_or(1, |n| n.get().div_ceil(2));
+        self.threads.map_or_else(half_the_cores, NonZero::get)
+    }
+
+    pub(crate) fn to_flags(self) -> [String; 3] {
+        let log_format = if self.log_format == LogFormat::Json { "json" } else { "text" };
+        [
+            format!("--snapshot-every={}", self.snapshot_every.as_u64()),
+            format!("--threads={}", self.threads()),
+            format!("--log-format={log_format}"),
+        ]
+    }
+}
+
+/// A cluster's nodes and their secret.
+pub(crate) struct PeerSettings {
+    pub addresses: BTreeMap<String, Uri>,
+    pub secret: String,
+    pub listen: SocketAddr,
+}
+
+impl NodeSettings {
+    /// `None` for a lone node.
+    pub(crate) fn peer_settings(&self) -> anyhow::Result<Option<PeerSettings>> {
+        let mut addresses = BTreeMap::new();
+        for peer in self.peers.iter().map(|peer| peer.trim()).filter(|peer| !peer.is_empty()) {
+            let (name, address) = parse_peer(peer)
+                .with_context(|| format!("--peers: {peer:?} is not NAME=HOST:PORT"))?;
+            ensure!(addresses.insert(name, address).is_none(), "--peers: {peer:?} repeats a name");
+        }
+        let Some(own) = addresses.get(&self.name) else {
+            ensure!(addresses.is_empty(), "--peers has no entry for --name {:?}", self.name);
+            return Ok(None);
+        };
+        if addresses.len() == 1 {
+            return Ok(None);
+        }
+        let secret = self.cluster_secret.as_deref().unwrap_or_default().trim().to_owned();
+        if secret.len() < SHORTEST_SECRET || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            bail!("--peers needs --cluster-secret: {SHORTEST_SECRET} or more printable characters");
+        }
+        ensure!(self.admin_token.is_some(), "--peers needs --admin-token");
+        let port = self.peer_port.or(own.port_u16()).context("--peer-port is missing")?;
+        Ok(Some(PeerSettings { addresses, secret, listen: (self.listen, port).into() }))
+    }
+
+    /// Parsed here, because clap would quote a malformed token in its message.
+    pub(crate) fn admin_token(&self) -> anyhow::Result<Option<Token>> {
+        self.admin_token.as_deref().map(str::parse).transpose().context("--admin-token")
+    }
+
+    pub(crate) fn metrics_address(&self) -> SocketAddr {
+        (self.listen, self.metrics_port.unwrap_or(self.port + METRICS_PORT_OFFSET)).into()
+    }
+}
+
+fn parse_peer(peer: &str) -> Option<(String, Uri)> {
+    let (name, address) = peer.split_once('=')?;
+    let address: Uri = format!("http://{}", address.trim()).parse().ok()?;
+    (!name.is_empty() && address.port().is_some()).then(|| (name.trim().to_owned(), address))
+}

@@ -1,0 +1,242 @@
+//! The only writer of the state: it runs committed entries through the machine.
+
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    io,
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use blackboard_machine::{
+    Batch, Fault, View, Wake,
+    keys::{self, Key},
+};
+use blackboard_proto::Outcome;
+use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
+use openraft::{
+    EntryPayload, RaftSnapshotBuilder,
+    storage::{EntryResponder, RaftStateMachine},
+    type_config::alias::SnapshotOf,
+};
+use parking_lot::Mutex;
+use prost::Message;
+
+use super::{Checkpoint, State, StateView, rocks::blocking};
+use crate::{
+    halt::Halt,
+    limits, monitor,
+    raft::{Entry, LogId, SnapshotMeta, StoredMembership, Types, wire::Progress},
+};
+
+/// How soon a write is tried again while RocksDB catches up with its flushes.
+const STALL_PAUSE: Duration = Duration::from_millis(2);
+
+type Snapshot = SnapshotOf<Types, Checkpoint>;
+type HotRecords = quick_cache::unsync::Cache<Key, Option<Bytes>>;
+
+/// Told of changes once they can be read.
+pub trait Listener: Send + Sync {
+    fn wake(&self, wakes: &[Wake]);
+    /// Anything may have changed.
+    fn wake_all(&self);
+}
+
+pub struct Applier {
+    snapshots: Snapshots,
+    progress: Progress,
+    hot: Mutex<HotRecords>,
+    listener: Arc<dyn Listener>,
+}
+
+/// Keeps the newest snapshot. It does not outlast the process: the state is durable without it.
+#[derive(Clone)]
+pub struct Snapshots {
+    state: Arc<State>,
+    newest: Arc<Mutex<Option<Checkpoint>>>,
+    halt: Halt,
+}
+
+impl Applier {
+    pub(super) fn new(
+        state: Arc<State>,
+        halt: Halt,
+        listener: Arc<dyn Listener>,
+    ) -> Result<Self, Fault> {
+        let progress = state.live().database.progress()?;
+        let snapshots = Snapshots { state, newest: Arc::default(), halt };
+        Ok(Self {
+            snapshots,
+            progress,
+            hot: Mutex::new(HotRecords::new(limits::HOT_RECORDS)),
+            listener,
+        })
+    }
+
+    pub(super) fn applied(&self) -> Option<LogId> {
+        self.progress.applied.map(Into::into)
+    }
+
+    async fn apply_entry(&mut self, entry: Entry) -> Result<Vec<Outcome>, Fault> {
+        self.progress.applied = Some(entry.log_id.into());
+        let applied = match entry.payload {
+            EntryPayload::Normal(batch) => Some(self.run(batch.0)?),
+            EntryPayload::Membership(membership) => {
+                self.progress.membership_log_id = self.progress.applied;
+                self.progress.membership = Some((&membership).into());
+                None
+            }
+            EntryPayload::Blank => None,
+        };
+        let time_ms = applied.as_ref().map(|applied| applied.time_ms);
+        let (outcomes, writes, wakes) =
+            applied.map(|it| (it.outcomes, it.writes, it.wakes)).unwrap_or_default();
+        // Blocking in a stalled write would also stop this thread's heartbeats.
+        while !self.try_store(&writes)? {
+            tokio::time::sleep(STALL_PAUSE).await;
+        }
+        let hot = self.hot.get_mut();
+        writes
+            .into_iter()
+            .filter(|(key, _)| keys::is_hot(key))
+            .for_each(|(key, it)| hot.insert(key, it));
+        self.snapshots.state.applied.send_modify(|applied| {
+            applied.index = entry.log_id.index;
+            if let Some(time_ms) = time_ms {
+                (applied.time_ms, applied.seen_at) = (time_ms, Instant::now());
+            }
+        });
+        self.listener.wake(&wakes);
+        Ok(outcomes)
+    }
+
+    fn run(&mut self, batch: Bytes) -> Result<blackboard_machine::Applied, Fault> {
+        let undecodable = |cause| Fault::Undecodable(format!("a log entry ({cause})"));
+        let batch = Batch::decode(batch).map_err(undecodable)?;
+        let hot = RefCell::new(self.hot.get_mut());
+        self.snapshots
+            .state
+            .read(|stored| blackboard_machine::apply(&Cached { stored, hot }, batch))
+    }
+
+    fn try_store(&self, writes: &BTreeMap<Key, Option<Bytes>>) -> Result<bool, Fault> {
+        let live = self.snapshots.state.live();
+        let mut changes = live.database.changes();
+        changes.set(&keys::node(), Some(&self.progress.encode_to_vec()));
+        writes.iter().for_each(|(key, value)| changes.set(key, value.as_deref()));
+        changes.try_write()
+    }
+}
+
+/// The state, with its hot records at hand.
+struct Cached<'a, 'b> {
+    stored: &'a StateView<'a>,
+    hot: RefCell<&'b mut HotRecords>,
+}
+
+impl View for Cached<'_, '_> {
+    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Fault> {
+        if !keys::is_hot(key) {
+            return self.stored.get(key);
+        }
+        let mut hot = self.hot.borrow_mut();
+        if let Some(value) = hot.get(key) {
+            return Ok(value.clone());
+        }
+        let value = self.stored.get(key)?;
+        hot.insert(key.to_vec(), value.clone());
+        Ok(value)
+    }
+
+    fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
+        self.stored.scan(range)
+    }
+}
+
+impl RaftStateMachine<Types> for Applier {
+    type SnapshotData = Checkpoint;
+    type SnapshotBuilder = Snapshots;
+
+    async fn applied_state(&mut self) -> io::Result<(Option<LogId>, StoredMembership)> {
+        let meta = SnapshotMeta::try_from(self.progress.clone()).map_err(io::Error::other)?;
+        Ok((meta.last_log_id, meta.last_membership))
+    }
+
+    async fn apply<S>(&mut self, mut entries: S) -> io::Result<()>
+    where
+        S: Stream<Item = io::Result<EntryResponder<Types>>> + Unpin + Send,
+    {
+        let mut first = true;
+        while let Some((entry, responder)) = entries.try_next().await? {
+            if !std::mem::take(&mut first) {
+                // A long run of entries must leave room for heartbeats and replies.
+                tokio::task::yield_now().await;
+            }
+            let outcomes = self.apply_entry(entry).await;
+            let outcomes = outcomes.map_err(|fault| self.snapshots.halt.in_raft(fault))?;
+            if let Some(responder) = responder {
+                responder.send(outcomes);
+            }
+        }
+        Ok(())
+    }
+
+    async fn get_snapshot_builder(&mut self) -> Snapshots {
+        self.snapshots.clone()
+    }
+
+    async fn install_snapshot(
+        &mut self,
+        _: &SnapshotMeta,
+        checkpoint: Checkpoint,
+    ) -> io::Result<()> {
+        let snapshots = self.snapshots.clone();
+        let installed = blocking(move || {
+            snapshots.state.replace(&checkpoint.path())?;
+            snapshots.keep(checkpoint);
+            snapshots.state.live().database.progress()
+        });
+        self.progress = installed.await.map_err(|fault| self.snapshots.halt.in_raft(fault))?;
+        self.hot.get_mut().clear();
+        self.listener.wake_all();
+        metrics::counter!(monitor::SNAPSHOTS_INSTALLED).increment(1);
+        Ok(())
+    }
+
+    async fn get_current_snapshot(&mut self) -> io::Result<Option<Snapshot>> {
+        Ok(self.snapshots.newest.lock().clone().map(with_meta))
+    }
+}
+
+impl Snapshots {
+    /// One that was being built may finish after a newer one was installed.
+    fn keep(&self, checkpoint: Checkpoint) {
+        let mut newest = self.newest.lock();
+        if newest.as_ref().is_none_or(|it| it.meta.last_log_id <= checkpoint.meta.last_log_id) {
+            let replaced = newest.replace(checkpoint);
+            drop(newest);
+            drop(replaced);
+        }
+    }
+}
+
+impl RaftSnapshotBuilder<Types> for Snapshots {
+    type SnapshotData = Checkpoint;
+
+    async fn build_snapshot(&mut self) -> io::Result<Snapshot> {
+        let snapshots = self.clone();
+        let taken = blocking(move || {
+            Checkpoint::take(&snapshots.state)
+                .inspect(|checkpoint| snapshots.keep(checkpoint.clone()))
+        });
+        let checkpoint = taken.await.map_err(|fault| self.halt.in_raft(fault))?;
+        metrics::counter!(monitor::SNAPSHOTS_BUILT).increment(1);
+        Ok(with_meta(checkpoint))
+    }
+}
+
+fn with_meta(checkpoint: Checkpoint) -> Snapshot {
+    Snapshot { meta: checkpoint.meta.clone(), snapshot: checkpoint }
+}

@@ -1,0 +1,63 @@
+//! The log and the state, each a RocksDB database of its own.
+//!
+//! The log is the only write-ahead log: it is synced before anything is acknowledged. The state is
+//! written without one, always together with the index of the entry that it has reached, so after a
+//! crash it is whole but older, and the log brings it forward. The log is purged only up to a
+//! snapshot, and taking a snapshot flushes the state.
+//!
+//! ```text
+//! log/        Raft's entries, its vote, and how far it has purged
+//! log-mark    how far the log was synced, to tell a damaged log from a torn last write
+//! state-N/    the machine's keys; installing a snapshot makes the next N
+//! scratch/    snapshots, which are checkpoints of the state
+//! ```
+
+mod applier;
+mod database;
+mod log;
+mod log_disk;
+mod log_mark;
+mod rocks;
+mod snapshot;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::{fs, path::Path, sync::Arc};
+
+pub use applier::{Applier, Listener};
+use blackboard_machine::Fault;
+pub use database::StateView;
+pub use log::Log;
+pub use snapshot::{Checkpoint, Incoming};
+pub use state::{Applied, State};
+
+use self::rocks::OrFault;
+use crate::{folder, halt::Halt};
+
+pub struct Store {
+    pub log: Log,
+    pub applier: Applier,
+    pub state: Arc<State>,
+}
+
+impl Store {
+    /// Makes an empty store, in place of whatever an interrupted attempt left.
+    pub fn create(path: &Path, halt: &Halt, listener: Arc<dyn Listener>) -> Result<Self, Fault> {
+        folder::remove_folder(path).and_then(|()| fs::create_dir(path)).or_fault()?;
+        log_disk::LogDisk::create(path)?;
+        State::create(path)?;
+        path.ancestors().take(2).try_for_each(folder::sync).or_fault()?;
+        Self::open(path, halt, listener)
+    }
+
+    pub fn open(path: &Path, halt: &Halt, listener: Arc<dyn Listener>) -> Result<Self, Fault> {
+        let log = Log::open(path, halt.clone())?;
+        let state = Arc::new(State::open(path)?);
+        let applier = Applier::new(state.clone(), halt.clone(), listener)?;
+        if applier.applied() < log.purged() {
+            return Err(Fault::Damaged("the state lacks entries that the log has purged".into()));
+        }
+        Ok(Self { log, applier, state })
+    }
+}

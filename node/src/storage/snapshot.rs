@@ -1,0 +1,118 @@
+//! Snapshots: checkpoints of the state, which travel as a stream of keys and values.
+//!
+//! Reading a checkpoint key by key verifies every checksum, so a damaged node finds out before it
+//! spreads anything. Neither side holds more than a few chunks in memory.
+
+use std::{path::PathBuf, sync::Arc, thread, time::Duration};
+
+use blackboard_machine::Fault;
+use futures::Stream;
+use tempfile::TempDir;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::{
+    State,
+    database::{Access, Database},
+    rocks::blocking,
+};
+use crate::{
+    limits,
+    raft::{SnapshotMeta, wire::snapshot_chunk::Pair},
+};
+
+const DATABASE: &str = "database";
+
+/// A complete database that no longer changes. Its files last as long as any clone of this.
+#[derive(Clone)]
+pub struct Checkpoint {
+    folder: Arc<TempDir>,
+    /// Read from the database itself, so it cannot disagree with it.
+    pub meta: SnapshotMeta,
+}
+
+impl Checkpoint {
+    pub(super) fn take(state: &State) -> Result<Self, Fault> {
+        let folder = state.scratch()?;
+        state.live().database.checkpoint(&folder.path().join(DATABASE))?;
+        Self::open(folder, state)
+    }
+
+    fn open(folder: TempDir, state: &State) -> Result<Self, Fault> {
+        let database = Database::open(&folder.path().join(DATABASE), &state.cache, Access::Read)?;
+        Ok(Self { meta: database.progress()?.try_into()?, folder: Arc::new(folder) })
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        self.folder.path().join(DATABASE)
+    }
+
+    /// Reads the checkpoint, no faster than the stream is taken.
+    pub fn chunks(self, state: &State) -> impl Stream<Item = Result<Vec<Pair>, Fault>> + use<> {
+        let (sender, chunks) = mpsc::channel(1);
+        let cache = state.cache.clone();
+        tokio::task::spawn_blocking(move || {
+            let send_all = || {
+                let database = Database::open(&self.path(), &cache, Access::Read)?;
+                let (mut chunk, mut bytes) = (Vec::new(), 0);
+                for pair in database.pairs() {
+                    let (key, value) = pair?;
+                    bytes += key.len() + value.len();
+                    chunk.push(Pair { key: key.into(), value });
+                    if bytes >= limits::REPLICATION_BYTES {
+                        bytes = 0;
+                        if sender.blocking_send(Ok(std::mem::take(&mut chunk))).is_err() {
+                            break;
+                        }
+                    }
+                }
+                Ok(chunk)
+            };
+            let _ = sender.blocking_send(send_all());
+        });
+        ReceiverStream::new(chunks)
+    }
+}
+
+/// A snapshot that is arriving. Dropped unfinished, it leaves nothing.
+pub struct Incoming {
+    database: Database,
+    folder: TempDir,
+    state: Arc<State>,
+}
+
+impl Incoming {
+    pub async fn start(state: Arc<State>) -> Result<Self, Fault> {
+        blocking(move || {
+            let folder = state.scratch()?;
+            let database =
+                Database::open(&folder.path().join(DATABASE), &state.cache, Access::Create)?;
+            Ok(Self { database, folder, state })
+        })
+        .await
+    }
+
+    pub async fn add(self, pairs: Vec<Pair>) -> Result<Self, Fault> {
+        blocking(move || {
+            loop {
+                let mut changes = self.database.changes();
+                pairs.iter().for_each(|pair| changes.set(&pair.key, Some(&pair.value)));
+                if changes.try_write()? {
+                    return Ok(self);
+                }
+                thread::sleep(Duration::from_millis(5));
+            }
+        })
+        .await
+    }
+
+    pub async fn finish(self) -> Result<Checkpoint, Fault> {
+        blocking(move || {
+            let Self { database, folder, state } = self;
+            database.flush()?;
+            drop(database);
+            Checkpoint::open(folder, &state)
+        })
+        .await
+    }
+}

@@ -1,0 +1,166 @@
+//! The live state, for everyone who reads it, and its replacement by a snapshot.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
+
+use blackboard_machine::{Fault, cluster_time_ms};
+use parking_lot::RwLock;
+use rocksdb::Cache;
+use tempfile::TempDir;
+use tokio::sync::watch;
+
+use super::{
+    database::{Access, Database, StateView},
+    rocks::{OrFault, blocking},
+};
+use crate::{folder, limits};
+
+const GENERATION_PREFIX: &str = "state-";
+
+/// How far the state has got.
+#[derive(Clone, Copy)]
+pub struct Applied {
+    pub index: u64,
+    /// Cluster time, and when this node saw it reached.
+    pub time_ms: u64,
+    pub seen_at: Instant,
+}
+
+pub struct State {
+    store: PathBuf,
+    pub(super) cache: Cache,
+    live: RwLock<Arc<Generation>>,
+    pub(super) applied: watch::Sender<Applied>,
+}
+
+pub(super) struct Generation {
+    pub database: Database,
+    /// Declared second, so that the database closes before its files go.
+    folder: GenerationFolder,
+}
+
+/// Removes itself once a later generation exists.
+struct GenerationFolder {
+    store: PathBuf,
+    number: u64,
+}
+
+impl State {
+    pub(super) fn create(store: &Path) -> Result<(), Fault> {
+        Database::open(&generation_path(store, 0), &Cache::new_lru_cache(0), Access::Create)
+            .map(drop)
+    }
+
+    pub(super) fn open(store: &Path) -> Result<Self, Fault> {
+        let mut numbers = Vec::new();
+        for entry in fs::read_dir(store).or_fault()? {
+            let name = entry.or_fault()?.file_name();
+            numbers.extend(
+                name.to_str()
+                    .and_then(|it| it.strip_prefix(GENERATION_PREFIX)?.parse::<u64>().ok()),
+            );
+        }
+        numbers.sort_unstable();
+        let newest = numbers.pop().ok_or_else(|| Fault::Damaged("the state is missing".into()))?;
+        let cache = Cache::new_lru_cache(limits::BLOCK_CACHE_BYTES);
+        let live = Generation::open(store, newest, &cache)?;
+        let leftovers = numbers.into_iter().map(|number| generation_path(store, number));
+        leftovers
+            .chain([store.join("scratch")])
+            .try_for_each(|it| folder::remove_folder(&it))
+            .or_fault()?;
+        fs::create_dir(store.join("scratch")).or_fault()?;
+        let applied = watch::Sender::new(live.applied()?);
+        Ok(Self { store: store.to_owned(), cache, live: RwLock::new(Arc::new(live)), applied })
+    }
+
+    /// Runs `reader` on one consistent view.
+    pub fn read<T>(&self, reader: impl FnOnce(&StateView) -> T) -> T {
+        reader(&self.live().database.view())
+    }
+
+    pub fn applied(&self) -> Applied {
+        *self.applied.borrow()
+    }
+
+    pub async fn wait_for(&self, index: u64) {
+        let _ = self.applied.subscribe().wait_for(|applied| applied.index >= index).await;
+    }
+
+    /// Makes the state durable, which spares the next start from applying the log again.
+    pub async fn flush(&self) -> Result<(), Fault> {
+        let live = self.live();
+        blocking(move || live.database.flush()).await
+    }
+
+    pub(super) fn live(&self) -> Arc<Generation> {
+        self.live.read().clone()
+    }
+
+    /// An empty folder on the store's file system, which goes away when it is dropped.
+    pub(super) fn scratch(&self) -> Result<TempDir, Fault> {
+        TempDir::new_in(self.store.join("scratch")).or_fault()
+    }
+
+    /// Makes a copy of the database at `source` the live state. One rename decides it, so a crash
+    /// leaves either the old state or the new one.
+    pub(super) fn replace(&self, source: &Path) -> Result<(), Fault> {
+        let (staged, number) = (self.scratch()?, self.live().folder.number + 1);
+        copy_database(source, staged.path()).or_fault()?;
+        fs::rename(staged.keep(), generation_path(&self.store, number)).or_fault()?;
+        folder::sync(&self.store).or_fault()?;
+        let live = Generation::open(&self.store, number, &self.cache)?;
+        let applied = live.applied()?;
+        let replaced = std::mem::replace(&mut *self.live.write(), Arc::new(live));
+        self.applied.send_replace(applied);
+        drop(replaced);
+        Ok(())
+    }
+}
+
+impl Generation {
+    fn open(store: &Path, number: u64, cache: &Cache) -> Result<Self, Fault> {
+        let database = Database::open(&generation_path(store, number), cache, Access::Write)?;
+        Ok(Self { database, folder: GenerationFolder { store: store.to_owned(), number } })
+    }
+
+    fn applied(&self) -> Result<Applied, Fault> {
+        Ok(Applied {
+            index: self.database.progress()?.applied.map_or(0, |log_id| log_id.index),
+            time_ms: cluster_time_ms(&self.database.view())?,
+            seen_at: Instant::now(),
+        })
+    }
+}
+
+impl Drop for GenerationFolder {
+    fn drop(&mut self) {
+        if generation_path(&self.store, self.number + 1).exists() {
+            // The next start removes what this leaves.
+            let _ = fs::remove_dir_all(generation_path(&self.store, self.number));
+        }
+    }
+}
+
+fn generation_path(store: &Path, number: u64) -> PathBuf {
+    store.join(format!("{GENERATION_PREFIX}{number}"))
+}
+
+/// Tables never change, so they are linked. The few other files are copied.
+fn copy_database(source: &Path, target: &Path) -> std::io::Result<()> {
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let copy = target.join(entry.file_name());
+        if copy.extension().is_some_and(|extension| extension == "sst") {
+            fs::hard_link(entry.path(), &copy)?;
+        } else {
+            fs::copy(entry.path(), &copy)?;
+        }
+        folder::sync(&copy)?;
+    }
+    folder::sync(target)
+}

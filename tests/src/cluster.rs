@@ -1,0 +1,184 @@
+//! A cluster in a temporary folder.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    net::{Ipv4Addr, SocketAddr},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use blackboard_client::{
+    Client, Limits, Token,
+    proto::{DEFAULT_APPLICATION, DEFAULT_TENANT},
+};
+use tempfile::TempDir;
+
+use crate::{Node, Ports, Proxy, eventually, program};
+
+/// What kind of cluster to make.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub nodes: usize,
+    /// A small value makes snapshots and purges frequent.
+    pub snapshot_every: Option<&'static str>,
+    /// Whether each node reaches each peer through a [`Proxy`] of its own.
+    pub proxied: bool,
+    /// Another build than the workspace's.
+    pub program: Option<PathBuf>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { nodes: 3, snapshot_every: None, proxied: false, program: None }
+    }
+}
+
+pub struct Cluster {
+    pub nodes: Vec<Node>,
+    /// The proxy from one node to another, by their indexes, if the plan asked for them.
+    pub links: BTreeMap<(usize, usize), Proxy>,
+    pub admin_token: Token,
+    pub secret: String,
+    folder: TempDir,
+    _ports: Ports,
+}
+
+impl Plan {
+    /// Starts the nodes, and waits until they are all ready.
+    pub async fn start(self) -> anyhow::Result<Cluster> {
+        let mut cluster = self.prepare().await?;
+        cluster.start().await?;
+        Ok(cluster)
+    }
+
+    /// Sets the cluster up, and starts no node.
+    pub async fn prepare(self) -> anyhow::Result<Cluster> {
+        let (folder, ports) = (TempDir::with_prefix("blackboard-")?, Ports::reserve()?);
+        let program = self.program.map_or_else(|| program("blackboard-node"), Ok)?;
+        let admin_token = Token::from_random(rand::random());
+        let secret = format!("{:032x}", rand::random::<u128>());
+        let address =
+            |offset: usize| SocketAddr::from((Ipv4Addr::LOCALHOST, ports.first + offset as u16));
+        let name = |index: usize| format!("node{}", index + 1);
+        let (mut nodes, mut links) = (Vec::new(), BTreeMap::new());
+        for index in 0..self.nodes {
+            let mut peers = Vec::new();
+            for other in 0..self.nodes {
+                let mut route = address(20 + other);
+                if self.proxied && other != index {
+                    let proxy = Proxy::start(vec![route]).await?;
+                    route = proxy.address;
+                    links.insert((index, other), proxy);
+                }
+                peers.push(format!("{}={route}", name(other)));
+            }
+            let (data, mut command) = (folder.path().join(name(index)), Command::new(&program));
+            let inherited = env::vars_os().map(|(name, _)| name);
+            for name in inherited.filter(|it| it.to_string_lossy().starts_with("BLACKBOARD_")) {
+                command.env_remove(name);
+            }
+            command
+                .arg("--supervised")
+                .env("BLACKBOARD_NODE_NAME", name(index))
+                .env("BLACKBOARD_NODE_DATA", &data)
+                .env("BLACKBOARD_NODE_PORT", address(index).port().to_string())
+                .env("BLACKBOARD_NODE_PEERS", peers.join(","))
+                .env("BLACKBOARD_NODE_CLUSTER_SECRET", &secret)
+                .env("BLACKBOARD_NODE_ADMIN_TOKEN", admin_token.reveal())
+                .envs(self.snapshot_every.map(|size| ("BLACKBOARD_NODE_SNAPSHOT_EVERY", size)));
+            nodes.push(Node {
+                name: name(index),
+                log_file: data.with_extension("log"),
+                folder: data,
+                client_address: address(index),
+                peer_address: address(20 + index),
+                metrics_address: address(40 + index),
+                command,
+                process: None,
+            });
+        }
+        Ok(Cluster { nodes, links, admin_token, secret, folder, _ports: ports })
+    }
+}
+
+impl Cluster {
+    /// Starts each node that is not running, and waits until they are all ready.
+    pub async fn start(&mut self) -> anyhow::Result<()> {
+        self.nodes.iter_mut().try_for_each(Node::start)?;
+        for node in &self.nodes {
+            node.ready().await.map_err(|error| error.context(node.log()))?;
+        }
+        Ok(())
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn urls(&self) -> String {
+        self.nodes.iter().map(Node::url).collect::<Vec<_>>().join(",")
+    }
+
+    /// A client of all the nodes.
+    pub fn client(&self, token: &Token) -> Client {
+        Client::new(&self.urls(), token.reveal()).expect("the URLs are ours")
+    }
+
+    /// A client of one node only.
+    pub fn client_of(&self, node: usize, token: &Token) -> Client {
+        Client::new(&self.nodes[node].url(), token.reveal()).expect("the URL is ours")
+    }
+
+    pub fn administrator(&self) -> Client {
+        self.client(&self.admin_token)
+    }
+
+    /// A new token for an agent of the default application.
+    pub async fn token(&self, agent: &str) -> anyhow::Result<Token> {
+        let application =
+            self.administrator().tenant(DEFAULT_TENANT).application(DEFAULT_APPLICATION);
+        Ok(application.issue_token(agent).await?)
+    }
+
+    /// Changes the default application's limits.
+    pub async fn set_limits(&self, limits: Limits) -> anyhow::Result<Limits> {
+        let application =
+            self.administrator().tenant(DEFAULT_TENANT).application(DEFAULT_APPLICATION);
+        Ok(application.set_limits(limits).await?)
+    }
+
+    /// The index of the node that leads in the highest term, if any claims to.
+    pub async fn current_leader(&self) -> Option<usize> {
+        let mut claims = Vec::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            if node.metric("blackboard_leader").await == Some(1.0) {
+                claims
+                    .extend(node.metric("blackboard_term").await.map(|term| (term as u64, index)));
+            }
+        }
+        claims.into_iter().max().map(|(_, index)| index)
+    }
+
+    pub async fn leader(&self) -> anyhow::Result<usize> {
+        eventually("a leader", || self.current_leader()).await
+    }
+
+    /// The index of a node that does not lead.
+    pub async fn follower(&self) -> anyhow::Result<usize> {
+        Ok((self.leader().await? + 1) % self.nodes.len())
+    }
+
+    /// Sets what passes from one node to another, whichever of them opened the connection.
+    pub fn set_flow(&self, from: usize, to: usize, flow: crate::Flow) {
+        self.links[&(from, to)].set_requests(flow);
+        self.links[&(to, from)].set_replies(flow);
+    }
+
+    /// Sets what passes between a node and all its peers, both ways.
+    pub fn set_flows_of(&self, node: usize, flow: crate::Flow) {
+        for &(from, to) in self.links.keys().filter(|&&(from, to)| node == from || node == to) {
+            self.set_flow(from, to, flow);
+        }
+    }
+}
