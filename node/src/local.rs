@@ -30,13 +30,13 @@ const RESTART_PAUSE: Duration = Duration::from_secs(1);
 pub async fn run(settings: LocalSettings) -> anyhow::Result<()> {
     let stop = signals::stop_request(false)?;
     let data = settings.data.clone().or_else(Profile::local_folder).context("give --data")?;
-    let _lock = folder::lock(&data)?;
     let ports = settings.port..settings.port + settings.nodes;
     for offset in [0, PEER_PORT_OFFSET, METRICS_PORT_OFFSET] {
         for port in ports.clone() {
             node::bind((Ipv4Addr::LOCALHOST, port + offset).into()).await?;
         }
     }
+    let _lock = folder::lock(&data)?;
     claim(&data, settings.nodes)?;
 
     let name = |port: u16| format!("node{}", port - settings.port + 1);

@@ -1,0 +1,112 @@
+//! What many tests start from.
+
+use std::fmt::Debug;
+
+use blackboard_client::{
+    Case, Client, Code, Entry, Error, Limits, Observation, Receipt, StreamExt, Subscription, Token,
+    TryStreamExt,
+};
+use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
+use futures::future::try_join_all;
+use serde_json::json;
+use tokio::time::timeout;
+
+/// A running cluster, and an agent of its default application.
+pub async fn start(plan: Plan) -> (Cluster, Token, Client) {
+    let cluster = plan.start().await.unwrap();
+    let token = cluster.token("researcher").await.unwrap();
+    let client = cluster.client(&token).with_deadline(PATIENCE);
+    (cluster, token, client)
+}
+
+pub fn alone() -> Plan {
+    Plan { nodes: 1, ..Plan::default() }
+}
+
+pub fn proxied() -> Plan {
+    Plan { proxied: true, ..Plan::default() }
+}
+
+pub fn snapshotting() -> Plan {
+    Plan { snapshot_every: Some("32KiB"), ..Plan::default() }
+}
+
+pub fn note(number: u64) -> Observation {
+    Observation::new("note", &json!({}), &number).unwrap()
+}
+
+/// Publishes `note(n)` as revision `n`, under the operation ID `n`.
+pub async fn publish(case: &Case, revision: u64) -> Result<Receipt, Error> {
+    case.publish(revision - 1, revision.to_string(), note(revision)).await
+}
+
+pub async fn fill(case: &Case, revisions: impl IntoIterator<Item = u64>) {
+    for revision in revisions {
+        assert_eq!(publish(case, revision).await.unwrap().revision, revision);
+    }
+}
+
+/// Fills 16 cases under `prefix` at once, with about 40 KiB of log in all.
+pub async fn traffic(client: &Client, prefix: &str) {
+    let cases: Vec<_> = (0..16).map(|index| client.case(format!("{prefix}/{index}"))).collect();
+    futures::future::join_all(cases.iter().map(|case| fill(case, 1..=25))).await;
+}
+
+/// Writes until no running node's log still holds the entries that it holds now.
+pub async fn purge_logs(cluster: &Cluster, client: &Client, nodes: &[usize]) {
+    let mut reached = 0.0;
+    for &node in nodes {
+        reached = cluster.nodes[node].metric("blackboard_log_index").await.unwrap().max(reached);
+    }
+    let purged = eventually("the logs to be purged", || async {
+        traffic(client, &format!("filler-{:x}", rand::random::<u64>())).await;
+        for &node in nodes {
+            cluster.nodes[node]
+                .metric("blackboard_purged_index")
+                .await
+                .filter(|&it| it > reached)?;
+        }
+        Some(())
+    });
+    purged.await.unwrap();
+}
+
+pub async fn lift_cap(cluster: &Cluster) {
+    cluster.set_limits(Limits { case_observations: Some(0), ..Limits::default() }).await.unwrap();
+}
+
+pub fn revisions(entries: &[Entry]) -> Vec<u64> {
+    entries.iter().map(|entry| entry.revision).collect()
+}
+
+#[track_caller]
+pub fn code(result: Result<impl Debug, Error>) -> Code {
+    result.unwrap_err().code()
+}
+
+pub async fn take(subscription: &mut Subscription, count: usize) -> Vec<Entry> {
+    timeout(PATIENCE, subscription.take(count).try_collect()).await.unwrap().unwrap()
+}
+
+/// Every entry of the application, which all the nodes must agree on.
+pub async fn agreed_entries(cluster: &Cluster, token: &Token) -> Vec<Entry> {
+    let read_replica = async |node| {
+        let client = cluster.client_of(node, token).with_deadline(PATIENCE);
+        let mut entries = Vec::new();
+        for case in client.cases("").try_collect::<Vec<_>>().await? {
+            entries.extend(client.case(case.case_id).read_all().await?);
+        }
+        entries.sort_by_key(|entry| entry.position);
+        Ok::<_, Error>(entries)
+    };
+    let mut replicas = try_join_all((0..cluster.nodes.len()).map(read_replica)).await.unwrap();
+    let entries = replicas.pop().unwrap();
+    assert!(replicas.iter().all(|replica| *replica == entries), "the replicas differ");
+    assert!(entries.iter().map(|entry| entry.position).eq(1..=entries.len() as u64));
+    entries
+}
+
+pub async fn wait_for_polls(cluster: &Cluster, node: usize, count: f64) {
+    let polls = || cluster.nodes[node].metric("blackboard_waiting_polls");
+    eventually("polls", || async { polls().await.filter(|&it| it == count) }).await.unwrap();
+}
