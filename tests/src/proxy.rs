@@ -135,7 +135,7 @@ async fn pump(
             match flow {
                 Flow::Delayed(delay) => sleep_until(read_at + delay).await,
                 Flow::BytesPerSecond(rate) => {
-                    sleep(Duration::from_secs(bytes.len() as u64) / rate).await
+                    sleep(Duration::from_secs(bytes.len() as u64) / rate).await;
                 }
                 Flow::Open | Flow::Blocked => {}
             }

@@ -1,0 +1,145 @@
+//! Blackboard, with its default settings and limits, through the client crate and with a token.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use blackboard_client::{
+    Client, Cursor, Entry, Error, Observation, Receipt, Subscription, Token,
+    proto::{WriteRequest, blackboard_client::BlackboardClient},
+};
+use blackboard_harness::{Cluster, Plan, Signal};
+use futures::{StreamExt, TryStreamExt};
+use itertools::Itertools;
+use tonic::{async_trait, metadata::AsciiMetadataValue, transport::Channel};
+
+use super::{Appended, Connection, Deliveries, Deployment, SHARED_CASE};
+use crate::ledger;
+
+pub struct Nodes {
+    cluster: Cluster,
+    token: Token,
+}
+
+impl Nodes {
+    pub async fn start() -> Result<Self> {
+        let cluster = Plan::default().start().await?;
+        Ok(Self { token: cluster.token("agent").await?, cluster })
+    }
+}
+
+#[async_trait]
+impl Deployment for Nodes {
+    fn pids(&self) -> Vec<u32> {
+        self.cluster.nodes.iter().filter_map(|node| node.pid()).collect()
+    }
+
+    async fn leader(&self) -> Result<usize> {
+        self.cluster.leader().await
+    }
+
+    fn signal(&mut self, node: usize, signal: Signal) {
+        self.cluster.nodes[node].signal(signal);
+    }
+
+    async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
+        let urls = nodes.iter().map(|&node| self.cluster.nodes[node].url()).join(",");
+        let client = Client::new(&urls, self.token.reveal())?;
+        client.case(SHARED_CASE).newest().await?;
+        Ok(Arc::new(client))
+    }
+
+    async fn connect_unary(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        let channel = Channel::from_shared(self.cluster.nodes[node].url())?.connect().await?;
+        let authorization = format!("Bearer {}", self.token.reveal()).parse()?;
+        Ok(Arc::new(Unary { stub: BlackboardClient::new(channel), authorization }))
+    }
+
+    async fn replay(&self, node: usize) -> Result<Deliveries> {
+        Ok(deliveries(self.cluster.client_of(node, &self.token).subscribe(Cursor::prefix("", 0))))
+    }
+
+    fn as_blackboard(&mut self) -> Option<&mut Cluster> {
+        Some(&mut self.cluster)
+    }
+}
+
+#[async_trait]
+impl Connection for Client {
+    async fn append(
+        &self,
+        case: &str,
+        expected: u64,
+        id: u64,
+        payload: String,
+    ) -> Result<Appended> {
+        appended(self.case(case).publish(expected, id.to_string(), observation(payload)).await)
+    }
+
+    async fn newest(&self, case: &str) -> Result<u64> {
+        Ok(fingerprint(self.case(case).newest().await?.context("the case is empty")?))
+    }
+
+    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
+        Ok(cases.iter().map(|case| deliveries(self.case(case).subscribe(0))).collect())
+    }
+}
+
+/// The generated stub, as a program in another language would use it.
+struct Unary {
+    stub: BlackboardClient<Channel>,
+    authorization: AsciiMetadataValue,
+}
+
+#[async_trait]
+impl Connection for Unary {
+    async fn append(
+        &self,
+        case: &str,
+        expected: u64,
+        id: u64,
+        payload: String,
+    ) -> Result<Appended> {
+        let mut request = tonic::Request::new(WriteRequest {
+            case_id: case.into(),
+            operation_id: id.to_string(),
+            expected_revision: Some(expected),
+            changes: vec![observation(payload).into()],
+        });
+        request.metadata_mut().insert("authorization", self.authorization.clone());
+        appended(match self.stub.clone().write(request).await {
+            Ok(response) => Ok(response.into_inner()),
+            Err(status) => Err(Error::from_status(&status).ok_or(status)?),
+        })
+    }
+
+    async fn newest(&self, _: &str) -> Result<u64> {
+        bail!("the unary workload only appends")
+    }
+
+    async fn subscribe(&self, _: &[String]) -> Result<Vec<Deliveries>> {
+        bail!("the unary workload only appends")
+    }
+}
+
+fn observation(result_json: String) -> Observation {
+    Observation { tool: "bench".into(), result_json, ..Observation::default() }
+}
+
+fn appended(outcome: Result<Receipt, Error>) -> Result<Appended> {
+    match outcome {
+        Ok(receipt) => Ok(Appended::Recorded { version: receipt.revision }),
+        Err(error) => match (error.code(), error.current_revision) {
+            (blackboard_client::Code::Stale, Some(current)) => Ok(Appended::Refused { current }),
+            _ => Err(error.into()),
+        },
+    }
+}
+
+fn fingerprint(entry: Entry) -> u64 {
+    let result = entry.observation().map_or("", |it| &it.result_json);
+    ledger::fingerprint(&entry.case_id, result.as_bytes())
+}
+
+fn deliveries(entries: Subscription) -> Deliveries {
+    entries.map_ok(fingerprint).err_into().boxed()
+}

@@ -1,0 +1,130 @@
+//! etcd gets its cheapest equivalent: one key a case, a transaction on the key's version, and no
+//! receipts. The key's history stands for the case's entries.
+
+use std::{path::Path, process::Command, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use blackboard_harness::{Signal, eventually};
+use etcd_client::{
+    Client, Compare, CompareOp, GetOptions, KeyValue, Txn, TxnOp, TxnOpResponse, WatchOptions,
+    WatchStream,
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
+use tonic::async_trait;
+
+use super::{Appended, Connection, Deliveries, Deployment, NODES, processes::Processes};
+use crate::ledger;
+
+pub struct Members(Processes);
+
+impl Members {
+    pub async fn start(program: &Path) -> Result<Self> {
+        let mut processes = Processes::new()?;
+        let peer = |node| format!("n{node}=http://{}", processes.peer_address(node));
+        let peers = (0..NODES).map(peer).join(",");
+        for node in 0..NODES {
+            let (client, peer) = (processes.client_address(node), processes.peer_address(node));
+            processes.spawn(Command::new(program).args([
+                format!("--name=n{node}"),
+                format!("--listen-client-urls=http://{client}"),
+                format!("--advertise-client-urls=http://{client}"),
+                format!("--listen-peer-urls=http://{peer}"),
+                format!("--initial-advertise-peer-urls=http://{peer}"),
+                format!("--initial-cluster={peers}"),
+                // Logging each slow request would slow it further.
+                "--log-level=error".into(),
+            ]))?;
+        }
+        let members = Self(processes);
+        for node in 0..NODES {
+            let read = || async { members.client(node).await.ok()?.get("any", None).await.ok() };
+            eventually("etcd to serve", read).await?;
+        }
+        Ok(members)
+    }
+
+    async fn client(&self, node: usize) -> Result<Client> {
+        Ok(Client::connect([self.0.client_address(node)], None).await?)
+    }
+}
+
+#[async_trait]
+impl Deployment for Members {
+    fn pids(&self) -> Vec<u32> {
+        self.0.pids()
+    }
+
+    async fn leader(&self) -> Result<usize> {
+        for node in 0..NODES {
+            let status = self.client(node).await?.status().await?;
+            if status.header().is_some_and(|header| header.member_id() == status.leader()) {
+                return Ok(node);
+            }
+        }
+        anyhow::bail!("etcd has no leader")
+    }
+
+    fn signal(&mut self, node: usize, signal: Signal) {
+        self.0.signal(node, signal);
+    }
+
+    async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(self.client(nodes[0]).await?))
+    }
+
+    async fn replay(&self, node: usize) -> Result<Deliveries> {
+        let everything = WatchOptions::new().with_all_keys().with_start_revision(1);
+        let mut watches =
+            self.client(node).await?.watch_client().max_decoding_message_size(1 << 30);
+        Ok(deliveries(watches.watch("", Some(everything)).await?))
+    }
+}
+
+#[async_trait]
+impl Connection for Client {
+    async fn append(&self, case: &str, expected: u64, _: u64, payload: String) -> Result<Appended> {
+        let transaction = Txn::new()
+            .when([Compare::version(case, CompareOp::Equal, expected as i64)])
+            .and_then([TxnOp::put(case, payload, None)])
+            .or_else([TxnOp::get(case, Some(GetOptions::new().with_keys_only()))]);
+        let response = self.kv_client().txn(transaction).await?;
+        if response.succeeded() {
+            return Ok(Appended::Recorded { version: expected + 1 });
+        }
+        let current = match &response.op_responses()[..] {
+            [TxnOpResponse::Get(found)] => found.kvs().first().map_or(0, KeyValue::version),
+            _ => anyhow::bail!("etcd did not answer the read"),
+        };
+        Ok(Appended::Refused { current: current as u64 })
+    }
+
+    async fn newest(&self, case: &str) -> Result<u64> {
+        let found = self.kv_client().get(case, None).await?;
+        Ok(fingerprint(found.kvs().first().context("the case is empty")?))
+    }
+
+    /// All the watches share one stream, as in etcd's own client.
+    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
+        let mut watches = self.watch_client().watch(&*cases[0], None).await?;
+        for (index, case) in cases.iter().enumerate() {
+            if index > 0 {
+                watches.watch(&**case, None).await?;
+            }
+            ensure!(watches.message().await?.is_some_and(|it| it.created()), "no watch was made");
+        }
+        Ok(vec![deliveries(watches)])
+    }
+}
+
+fn fingerprint(pair: &KeyValue) -> u64 {
+    ledger::fingerprint(pair.key_str().unwrap_or_default(), pair.value())
+}
+
+fn deliveries(watches: WatchStream) -> Deliveries {
+    let events = watches.map_ok(|response| {
+        let pairs = response.events().iter().filter_map(|event| event.kv());
+        stream::iter(pairs.map(fingerprint).map(anyhow::Ok).collect::<Vec<_>>())
+    });
+    events.try_flatten().boxed()
+}

@@ -1,0 +1,112 @@
+//! The systems under test, behind the few operations that they have in common.
+
+mod blackboard;
+mod etcd;
+mod nats;
+mod processes;
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use blackboard_harness::Signal;
+use clap::{Args, ValueEnum};
+use futures::stream::BoxStream;
+use serde::Serialize;
+use tonic::async_trait;
+
+pub const NODES: usize = 3;
+/// The case that many agents share. Blackboard puts no cap on a case of this name.
+pub const SHARED_CASE: &str = "main";
+
+#[derive(Args)]
+pub struct Programs {
+    /// The etcd server
+    #[arg(long, default_value = "etcd", value_name = "FILE")]
+    pub etcd: PathBuf,
+    /// The NATS server
+    #[arg(long, default_value = "nats-server", value_name = "FILE")]
+    pub nats_server: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum System {
+    Blackboard,
+    Etcd,
+    /// With `sync_interval: always`
+    Nats,
+    /// As NATS ships: it acknowledges before it syncs
+    NatsUnsynced,
+}
+
+impl System {
+    pub async fn start(self, programs: &Programs) -> Result<Box<dyn Deployment>> {
+        Ok(match self {
+            Self::Blackboard => Box::new(blackboard::Nodes::start().await?),
+            Self::Etcd => Box::new(etcd::Members::start(&programs.etcd).await?),
+            Self::Nats | Self::NatsUnsynced => {
+                Box::new(nats::Servers::start(&programs.nats_server, self == Self::Nats).await?)
+            }
+        })
+    }
+}
+
+impl fmt::Display for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Blackboard => "Blackboard",
+            Self::Etcd => "etcd",
+            Self::Nats => "NATS",
+            Self::NatsUnsynced => "NATS unsynced",
+        })
+    }
+}
+
+/// Three processes, which end when this is dropped.
+#[async_trait]
+pub trait Deployment: Send + Sync {
+    fn pids(&self) -> Vec<u32>;
+
+    async fn leader(&self) -> Result<usize>;
+
+    fn signal(&mut self, node: usize, signal: Signal);
+
+    /// A client of the first of `nodes`. One that finds the leader by itself may use them all.
+    async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>>;
+
+    /// A client that makes one request for each call, as a peer's usual one does.
+    async fn connect_unary(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        self.connect(&[node]).await
+    }
+
+    /// Everything stored, from the start.
+    async fn replay(&self, node: usize) -> Result<Deliveries>;
+
+    /// For the endurance runs, which only Blackboard makes.
+    fn as_blackboard(&mut self) -> Option<&mut blackboard_harness::Cluster> {
+        None
+    }
+}
+
+/// The [fingerprint](crate::ledger::fingerprint) of each entry that arrives.
+pub type Deliveries = BoxStream<'static, Result<u64>>;
+
+/// A version is whatever the system compares: a revision, a key's version or a sequence number.
+#[derive(Clone, Copy)]
+pub enum Appended {
+    Recorded { version: u64 },
+    Refused { current: u64 },
+}
+
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Appends if the case is at `expected`, which is 0 for a new case.
+    async fn append(&self, case: &str, expected: u64, id: u64, payload: String)
+    -> Result<Appended>;
+
+    /// The fingerprint of the case's newest entry.
+    async fn newest(&self, case: &str) -> Result<u64>;
+
+    /// One resumable subscription for each of `cases`. Several may share a stream.
+    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>>;
+}

@@ -1,0 +1,163 @@
+//! NATS JetStream gets one file stream of three replicas and a subject a case. An append names the
+//! subject's expected sequence and carries a message ID. A subscriber is an ordered consumer.
+
+use std::{error::Error, fs, path::Path, process::Command, sync::Arc};
+
+use anyhow::{Context as _, Result};
+use async_nats::jetstream::{
+    self, Context, ErrorCode,
+    consumer::push::OrderedConfig,
+    message::PublishMessage,
+    stream::{Config, Stream},
+};
+use blackboard_harness::{Signal, eventually};
+use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
+use tonic::async_trait;
+
+use super::{Appended, Connection, Deliveries, Deployment, NODES, processes::Processes};
+use crate::ledger;
+
+const STREAM: &str = "cases";
+const SUBJECTS: &str = "case.";
+/// Another append to the subject is on its way, so the sequence is not known yet.
+const IN_FLIGHT: ErrorCode = ErrorCode(10164);
+
+pub struct Servers(Processes);
+
+struct Client {
+    nats: async_nats::Client,
+    context: Context,
+    stream: Stream,
+}
+
+impl Servers {
+    pub async fn start(program: &Path, synced: bool) -> Result<Self> {
+        let mut processes = Processes::new()?;
+        let route = |node| format!("\"nats://{}\"", processes.peer_address(node));
+        let routes = (0..NODES).map(route).join(",");
+        let sync = if synced { "sync_interval: always" } else { "" };
+        for node in 0..NODES {
+            let (client, peer) = (processes.client_address(node), processes.peer_address(node));
+            let config = format!(
+                "server_name: n{node}\nlisten: \"{client}\"\n\
+                 jetstream {{ store_dir: n{node}\n{sync} }}\n\
+                 cluster {{ name: bench, listen: \"{peer}\", routes: [{routes}] }}\n"
+            );
+            let file = processes.folder().join(format!("n{node}.conf"));
+            fs::write(&file, config)?;
+            processes.spawn(Command::new(program).arg("--config").arg(file))?;
+        }
+        let servers = Self(processes);
+        eventually("NATS to make the stream", || async { servers.create().await.ok() }).await?;
+        eventually("NATS to elect a leader", || async { servers.leader().await.ok() }).await?;
+        Ok(servers)
+    }
+
+    async fn create(&self) -> Result<()> {
+        let mut context = jetstream::new(async_nats::connect(self.0.client_address(0)).await?);
+        // A request that comes before the servers have met is never answered.
+        context.set_timeout(std::time::Duration::from_millis(500));
+        let config = Config {
+            name: STREAM.into(),
+            subjects: vec![format!("{SUBJECTS}>")],
+            num_replicas: NODES,
+            allow_direct: true,
+            ..Config::default()
+        };
+        Ok(context.create_stream(config).await.map(drop)?)
+    }
+
+    async fn client(&self, node: usize) -> Result<Client> {
+        let nats = async_nats::connect(self.0.client_address(node)).await?;
+        let context = jetstream::new(nats.clone());
+        Ok(Client { stream: context.get_stream(STREAM).await?, context, nats })
+    }
+}
+
+#[async_trait]
+impl Deployment for Servers {
+    fn pids(&self) -> Vec<u32> {
+        self.0.pids()
+    }
+
+    async fn leader(&self) -> Result<usize> {
+        let cluster = self.client(0).await?.stream.cached_info().cluster.clone();
+        let leader = cluster.and_then(|it| it.leader).context("the stream has no leader")?;
+        Ok(leader.trim_start_matches('n').parse()?)
+    }
+
+    fn signal(&mut self, node: usize, signal: Signal) {
+        self.0.signal(node, signal);
+    }
+
+    async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(self.client(nodes[0]).await?))
+    }
+
+    async fn replay(&self, node: usize) -> Result<Deliveries> {
+        // After a failover, a consumer may be placed on the server that is gone.
+        let consume = || async { self.client(node).await.ok()?.consume(">").await.ok() };
+        eventually("NATS to make a consumer", consume).await
+    }
+}
+
+impl Client {
+    async fn consume(&self, case: &str) -> Result<Deliveries> {
+        let config = OrderedConfig {
+            deliver_subject: self.nats.new_inbox(),
+            filter_subject: format!("{SUBJECTS}{case}"),
+            ..OrderedConfig::default()
+        };
+        let messages = self.stream.create_consumer(config).await?.messages().await?;
+        Ok(messages.map_ok(|it| fingerprint(&it.subject, &it.payload)).err_into().boxed())
+    }
+}
+
+#[async_trait]
+impl Connection for Client {
+    async fn append(
+        &self,
+        case: &str,
+        expected: u64,
+        id: u64,
+        payload: String,
+    ) -> Result<Appended> {
+        let message = PublishMessage::build()
+            .payload(payload.into())
+            .expected_last_subject_sequence(expected)
+            .message_id(id.to_string());
+        let error =
+            match self.context.send_publish(format!("{SUBJECTS}{case}"), message).await?.await {
+                Ok(acknowledged) => {
+                    return Ok(Appended::Recorded { version: acknowledged.sequence });
+                }
+                Err(error) => error,
+            };
+        let refusal = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
+        let current = refusal.and_then(|refusal| match refusal.error_code() {
+            IN_FLIGHT => Some(expected),
+            // The sequence is given only in the text.
+            ErrorCode::STREAM_WRONG_LAST_SEQUENCE => {
+                refusal.to_string().split_whitespace().find_map(|word| word.parse().ok())
+            }
+            _ => None,
+        });
+        Ok(Appended::Refused { current: current.ok_or(error)? })
+    }
+
+    /// Any replica answers from what it has, with no quorum check.
+    async fn newest(&self, case: &str) -> Result<u64> {
+        let message = self.stream.direct_get_last_for_subject(format!("{SUBJECTS}{case}")).await?;
+        Ok(fingerprint(&message.subject, &message.payload))
+    }
+
+    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
+        let consumers: Vec<_> = cases.iter().map(|case| self.consume(case)).collect();
+        stream::iter(consumers).buffered(8).try_collect().await
+    }
+}
+
+fn fingerprint(subject: &str, payload: &[u8]) -> u64 {
+    ledger::fingerprint(subject.trim_start_matches(SUBJECTS), payload)
+}

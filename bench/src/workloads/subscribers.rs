@@ -1,0 +1,70 @@
+//! Waking one subscriber, waking many, and writing beside those that sleep.
+
+use anyhow::{Result, ensure};
+use futures::TryStreamExt;
+
+use super::{
+    Bench, USUAL_BYTES, Via,
+    throughput::keep_appending,
+    window::{Meter, Tasks},
+};
+use crate::{figures::Figures, systems::SHARED_CASE};
+
+/// Subscribers share this many connections, which are spread over the nodes.
+const HOSTS: usize = 10;
+
+impl Bench {
+    /// From the start of an append on the leader until a follower's subscriber has the entry.
+    pub(super) async fn wake_up(&self) -> Result<Figures> {
+        let mut publisher =
+            self.agent(&self.connect_to_leader().await?, USUAL_BYTES).on_shared_case();
+        let host = self.deployment.connect(&self.nodes[1..2]).await?;
+        let mut entries = host.subscribe(&[SHARED_CASE.into()]).await?.remove(0);
+        let (meter, mut tasks) = (Meter::default(), Tasks::new());
+        let timer = meter.clone();
+        tasks.spawn(async move {
+            let _host = host;
+            loop {
+                let (woken_by, published) =
+                    tokio::try_join!(biased; timer.time(entries.try_next()), publisher.append())?;
+                ensure!(woken_by == Some(published), "the subscriber got something else");
+            }
+        });
+        self.window(&meter, tasks).await
+    }
+
+    /// One agent appends as fast as it can, and each entry that a subscriber gets counts.
+    pub(super) async fn fan_out(&self, subscribers: usize) -> Result<Figures> {
+        let publisher = self.agent(&self.connect_to_leader().await?, USUAL_BYTES).on_shared_case();
+        let (meter, mut tasks) = (Meter::default(), Tasks::new());
+        self.subscribe(vec![SHARED_CASE.into(); subscribers], &meter, &mut tasks).await?;
+        let mut publishing = keep_appending([publisher], &Meter::default());
+        super::window::beside(&mut publishing, self.window(&meter, tasks)).await
+    }
+
+    /// Appends, while each of many subscribers waits on a case that nobody writes to.
+    pub(super) async fn idle(&self, subscribers: usize, agents: usize) -> Result<Figures> {
+        let cases = (0..subscribers).map(|index| format!("idle-{index}")).collect();
+        let (meter, mut waiting) = (Meter::default(), Tasks::new());
+        self.subscribe(cases, &Meter::default(), &mut waiting).await?;
+        let tasks = keep_appending(self.agents(agents, USUAL_BYTES, Via::Leader).await?, &meter);
+        super::window::beside(&mut waiting, self.window(&meter, tasks)).await
+    }
+
+    async fn subscribe(&self, cases: Vec<String>, meter: &Meter, tasks: &mut Tasks) -> Result<()> {
+        for (cases, node) in cases.chunks(cases.len() / HOSTS).zip(self.nodes.iter().cycle()) {
+            let host = self.deployment.connect(&[*node]).await?;
+            for mut entries in host.subscribe(cases).await? {
+                let (host, meter) = (host.clone(), meter.clone());
+                tasks.spawn(async move {
+                    let _host = host;
+                    while entries.try_next().await?.is_some() {
+                        meter.count();
+                    }
+                    Ok(())
+                });
+            }
+        }
+        Ok(())
+    }
+}
