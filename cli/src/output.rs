@@ -26,20 +26,21 @@ pub struct Output {
 
 impl Output {
     pub fn print(self, report: &impl Report) {
+        write(self.text(report).as_bytes());
+    }
+
+    fn text(self, report: &impl Report) -> String {
         let lines = match self.json {
             true => vec![serde_json::to_string(report).expect("reports are plain data")],
             false => report.lines(),
         };
         let exact = self.json && !io::stdout().is_terminal();
-        let text: String = lines
-            .into_iter()
-            .map(|line| if exact { line } else { printable(&line) } + "\n")
-            .collect();
-        write(text.as_bytes());
+        lines.into_iter().map(|line| if exact { line } else { printable(&line) } + "\n").collect()
     }
 
     pub fn fail(self, error: &Error) -> ExitCode {
-        self.print(&Failure::new(error));
+        // The exit code must tell of the error, whatever becomes of standard output.
+        let _ = io::stdout().write_all(self.text(&Failure::new(error)).as_bytes());
         let cause = error.source().map(|cause| format!(" ({cause})")).unwrap_or_default();
         eprintln!("{}", printable(&format!("error: {error}{cause}")));
         if error.may_have_applied() { OUTCOME_UNKNOWN.into() } else { ExitCode::FAILURE }
@@ -53,7 +54,8 @@ pub fn write(bytes: &[u8]) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => process::exit(0),
         Err(error) => {
             eprintln!("error: cannot write to standard output: {error}");
-            process::exit(1);
+            // Whatever the verb wrote is recorded, so this must not pass for a refusal.
+            process::exit(OUTCOME_UNKNOWN.into());
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
     let Arguments { verb, profile, deadline, .. } = arguments;
     let connect = |role: fn(&Profile) -> Result<Client>| -> Result<Client> {
-        let profile = profile.as_deref().map_or_else(Profile::find, Profile::read)?;
+        let profile = profile.as_deref().map_or_else(Profile::find, Profile::load)?;
         Ok(role(&profile)?.with_deadline(deadline))
     };
     let (agent, administrator) = (|| connect(Profile::agent), || connect(Profile::administrator));

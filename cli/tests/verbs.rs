@@ -183,13 +183,40 @@ async fn a_newcomer_types_no_token() {
 async fn a_profile_works_as_editors_save_it_and_its_errors_quote_no_token() {
     let shell = Shell::start().await;
     let token = Some(shell.token.clone());
-    let text = Profile { urls: shell.cluster.urls(), token, admin_token: None }.to_file();
+    let text = Profile { urls: shell.cluster.urls(), token, ..Profile::default() }.to_file();
     let file = shell.cluster.folder().join("saved.env");
     fs::write(&file, format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
     assert_eq!(shell.run("cases --json --profile saved.env").await.json()["case_id"], "main");
     fs::write(&file, text.replace("TOKEN=", "TOKEN: ")).unwrap();
     let ran = shell.run("cases --profile saved.env").await;
     assert!(ran.err.contains("NAME=value") && !ran.err.contains(shell.token.reveal()), "{ran:?}");
+}
+
+#[tokio::test]
+async fn a_token_in_the_environment_wins_over_a_profiles_even_when_it_is_empty() {
+    let shell = Shell::start().await;
+    let token = Some(shell.cluster.token("saved").await.unwrap());
+    let text = Profile { urls: shell.cluster.urls(), token, ..Profile::default() }.to_file();
+    fs::write(shell.cluster.folder().join("p.env"), text).unwrap();
+    let command = |revision| shell.command(&publish(revision, "--result 1 --profile p.env"));
+    run(command(0).env_remove("BLACKBOARD_URL"), b"").await;
+    run(command(1).env("BLACKBOARD_URL", "http://127.0.0.1:1"), b"").await;
+    let refused = run(command(2).env("BLACKBOARD_TOKEN", ""), b"").await;
+    assert!(refused.err.contains("BLACKBOARD_TOKEN is empty"), "{refused:?}");
+    let read = shell.run("read A --json").await.json();
+    let authors = read["observations"].as_array().unwrap().iter().map(|it| it["author"].clone());
+    assert_eq!(authors.collect::<Vec<_>>(), ["researcher", "saved"]);
+}
+
+#[tokio::test]
+async fn unwritable_output_turns_no_write_into_a_refusal_and_hides_none() {
+    let shell = Shell::start().await;
+    for (result, code) in [("--json --result 1", 3), ("--json --result 2", 1)] {
+        let (mut command, full) =
+            (shell.command(&publish(0, result)), fs::File::create("/dev/full"));
+        let status = command.stdout(full.unwrap()).stderr(Stdio::null()).status().await;
+        assert_eq!(status.unwrap().code(), Some(code));
+    }
 }
 
 #[tokio::test]

@@ -62,7 +62,7 @@ impl Case {
     /// got in first, `decide` runs again on the longer case. It ends the loop by choosing `None`.
     ///
     /// If the agent has already recorded `operation_id` here, this returns that receipt and decides
-    /// nothing, so a host that crashed can make the same call again.
+    /// nothing, so a host that crashed can make the same call again, until the case expires.
     ///
     /// ```no_run
     /// # use blackboard_client::{Client, Entry, Observation};
@@ -101,6 +101,12 @@ impl Case {
                     if error.current_revision > Some(revision) && error.code() == Code::Stale =>
                 {
                     error.missed
+                }
+                // The write of an earlier, crashed call has landed since the case was read.
+                Err(error) if error.code() == Code::OperationConflict => {
+                    self.extend(&mut entries, self.read(revision).await?).await?;
+                    let receipt = self.own_receipt(operation_id, &entries[searched..]).await?;
+                    return Ok(Some(receipt.ok_or(error)?));
                 }
                 Err(error) => return Err(error.into()),
             };

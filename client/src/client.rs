@@ -24,10 +24,11 @@ impl Client {
     /// A client of the nodes at `urls`, which commas separate. One load-balanced address will do.
     /// It connects at its first call.
     pub fn new(urls: &str, token: &str) -> Result<Self> {
-        Ok(Self {
-            router: Arc::new(Router::new(urls, &token.parse()?)?),
-            policy: Policy::default(),
-        })
+        Router::new(urls, &token.parse()?).map(Self::with_router)
+    }
+
+    pub(crate) fn with_router(router: Router) -> Self {
+        Self { router: Arc::new(router), policy: Policy::default() }
     }
 
     /// An agent's client, from `BLACKBOARD_URL` and `BLACKBOARD_TOKEN`, or else from the

@@ -13,7 +13,7 @@ use tonic::{
 
 use crate::{
     Code, Error, Result, Token,
-    router::{Route, Routes},
+    router::{Post, Route},
     session::Session,
 };
 
@@ -89,21 +89,20 @@ impl Link {
         Error::new(Code::Unavailable, format!("{}: {cause}", self.url))
     }
 
-    /// Keeps the route at `index` current, for as long as the client lives.
-    pub async fn maintain(self, index: usize, routes: Routes) {
-        let report = |route| routes.send_modify(|routes| routes[index] = route);
+    /// Keeps the route current, for as long as the client lives.
+    pub async fn maintain(self, post: Post) {
         let mut pauses = RECONNECTS.build();
         loop {
             let opened = timeout(OPENING, self.open()).await;
             match opened.unwrap_or_else(|_| Err(self.unavailable("no answer"))) {
                 Ok((session, standing, replies)) => {
                     pauses = RECONNECTS.build();
-                    let ending = self.listen(&session, standing, replies, &routes, report).await;
+                    let ending = self.listen(&session, standing, replies, &post).await;
                     let refusal = Error::from_status(&ending);
-                    report(Route::Down(self.error(&ending)));
+                    post.report(Route::Down(self.error(&ending)));
                     session.close(refusal);
                 }
-                Err(error) => report(Route::Down(error)),
+                Err(error) => post.report(Route::Down(error)),
             }
             sleep(pauses.next().unwrap_or_default()).await;
         }
@@ -126,14 +125,13 @@ impl Link {
         session: &Arc<Session>,
         mut standing: Standing,
         mut replies: Streaming<Reply>,
-        routes: &Routes,
-        report: impl Fn(Route),
+        post: &Post,
     ) -> Status {
         let route = |standing: Standing| match standing.serving {
             true => Route::Up(session.clone(), standing),
             false => Route::Down(self.unavailable("stopping, or cut off from its peers")),
         };
-        report(route(standing));
+        post.report(route(standing));
         let mut ticks = interval_at(Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (mut silent_ticks, mut superseded_ticks) = (0, 0);
@@ -152,13 +150,13 @@ impl Link {
                     }
                     if let Some(news) = reply.standing.filter(|news| *news != standing) {
                         standing = news;
-                        report(route(standing));
+                        post.report(route(standing));
                     }
                 }
                 _ = ticks.tick() => {
                     let newer = |it: &Route| matches!(it, Route::Up(_, other) if other.term > standing.term);
                     silent_ticks += 1;
-                    superseded_ticks += u32::from(routes.borrow().iter().any(newer));
+                    superseded_ticks += u32::from(post.routes.borrow().iter().any(newer));
                     if silent_ticks >= TICKS_BEFORE_GIVING_UP || superseded_ticks > TICKS_WHEN_SUPERSEDED {
                         return Status::unavailable("the node fell silent");
                     }

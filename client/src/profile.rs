@@ -3,10 +3,11 @@
 use std::{
     collections::HashMap,
     env, fs,
+    net::TcpStream,
     path::{Path, PathBuf},
 };
 
-use crate::{Client, Code, Error, Result, Token};
+use crate::{Client, Code, Error, Result, Token, router::Router};
 
 const URL: &str = "BLACKBOARD_URL";
 const TOKEN: &str = "BLACKBOARD_TOKEN";
@@ -21,6 +22,8 @@ pub struct Profile {
     pub token: Option<Token>,
     /// An administrator's token.
     pub admin_token: Option<Token>,
+    /// The file that it was read from, which errors name.
+    pub file: Option<PathBuf>,
 }
 
 impl Profile {
@@ -29,25 +32,36 @@ impl Profile {
 
     /// Reads `BLACKBOARD_URL`, `BLACKBOARD_TOKEN` and `BLACKBOARD_ADMIN_TOKEN`.
     ///
-    /// Without a URL, whatever is missing comes from the node or local cluster that last started on
-    /// its default folder. With one, nothing does, so that its tokens never go to another address.
+    /// Without a URL, it [loads](Self::load) the profile of the node or local cluster that runs on
+    /// its default folder. With one it does not, so that those tokens never go to another address.
     pub fn find() -> Result<Self> {
-        let given = Self::from_variables(|name| env::var(name).ok())?;
-        if !given.urls.is_empty() {
-            return Ok(given);
+        if env::var_os(URL).is_some() {
+            return Self::from_variables(|name| env::var(name).ok());
         }
-        let files = [Self::node_folder(), Self::local_folder()].into_iter().flatten();
-        let newest = files
-            .map(|folder| folder.join(Self::FILE))
-            .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)))
-            .max();
+        let rank = |folder: PathBuf| {
+            let file = folder.join(Self::FILE);
+            let started = file.metadata().ok()?.modified().ok()?;
+            Some((Self::read(&file).is_ok_and(|it| it.is_listening()), started, file))
+        };
+        let folders = [Self::node_folder(), Self::local_folder()].into_iter().flatten();
         let message =
             format!("found no cluster; start `blackboard-node`, or set {URL} and {TOKEN}");
-        let local = Self::read(&newest.ok_or_else(|| Error::new(Code::Unavailable, message))?.1)?;
+        let best = folders.filter_map(rank).max();
+        Self::load(&best.ok_or_else(|| Error::new(Code::Unavailable, message))?.2)
+    }
+
+    /// [Reads](Self::read) a file, and lets the tokens in the environment win over its own, unless
+    /// `BLACKBOARD_URL` says that they are for another cluster.
+    ///
+    /// An empty variable wins too, so that a failed `export` never acts as somebody else.
+    pub fn load(file: &Path) -> Result<Self> {
+        let (saved, given) = (Self::read(file)?, Self::from_variables(|name| env::var(name).ok())?);
+        let same_cluster = given.urls.is_empty() || given.urls == saved.urls;
+        let wins = |name| same_cluster && env::var_os(name).is_some();
         Ok(Self {
-            urls: local.urls,
-            token: given.token.or(local.token),
-            admin_token: given.admin_token.or(local.admin_token),
+            token: if wins(TOKEN) { given.token } else { saved.token },
+            admin_token: if wins(ADMIN_TOKEN) { given.admin_token } else { saved.admin_token },
+            ..saved
         })
     }
 
@@ -57,12 +71,18 @@ impl Profile {
             Error::new(Code::Invalid, format!("cannot read the profile {file:?}: {cause}"))
         };
         let text = fs::read_to_string(file).map_err(|cause| unreadable(&cause.to_string()))?;
+        let text = text.replace('\r', "\n");
         // The parser's own message would quote the line, and with it a token.
         let variables = dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes())
             .map(|pair| pair.map(|(name, value)| (name.to_uppercase(), value)))
             .collect::<std::result::Result<HashMap<_, _>, _>>()
             .map_err(|_| unreadable("a line is not NAME=value"))?;
-        Self::from_variables(|name| variables.get(name).cloned())
+        let profile = Self::from_variables(|name| variables.get(name).cloned())
+            .map_err(|error| unreadable(&error.message))?;
+        if profile.urls.is_empty() {
+            return Err(unreadable(&format!("it has no line {URL}=...")));
+        }
+        Ok(Self { file: Some(file.to_owned()), ..profile })
     }
 
     /// The text of a file that [`read`](Self::read) and a shell both accept.
@@ -100,12 +120,17 @@ impl Profile {
             variable(name).map(|text| text.parse().map_err(named)).transpose()
         };
         let urls = variable(URL).unwrap_or_default();
-        Ok(Self { urls, token: token(TOKEN)?, admin_token: token(ADMIN_TOKEN)? })
+        Ok(Self { urls, token: token(TOKEN)?, admin_token: token(ADMIN_TOKEN)?, file: None })
+    }
+
+    fn is_listening(&self) -> bool {
+        let answers = |url: &str| TcpStream::connect(url.trim_start_matches("http://")).is_ok();
+        self.urls.split(',').any(answers)
     }
 
     fn client(&self, name: &str, token: &Option<Token>) -> Result<Client> {
-        let missing =
-            || Error::new(Code::Unauthenticated, format!("there is no token; set {name}"));
-        Client::new(&self.urls, token.as_ref().ok_or_else(missing)?.reveal())
+        let missing = || Error::new(Code::Unauthenticated, format!("{name} is empty or not set"));
+        let router = Router::new(&self.urls, token.as_ref().ok_or_else(missing)?)?;
+        Ok(Client::with_router(router.with_origin(self.file.clone())))
     }
 }

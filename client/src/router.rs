@@ -1,11 +1,9 @@
 //! Choosing the node for a call: the leader if it is among the URLs, or else any that serves.
 
-use std::{
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use blackboard_proto::Standing;
+use parking_lot::Mutex;
 use tokio::{
     sync::watch,
     task::JoinSet,
@@ -17,6 +15,8 @@ use crate::{Code, Error, Result, Token, link::Link, session::Session};
 /// What is known of the node behind one URL.
 #[derive(Clone)]
 pub enum Route {
+    /// No task keeps it: there has been no call yet, or the runtime of that call is gone.
+    Idle,
     Connecting,
     Up(Arc<Session>, Standing),
     Down(Error),
@@ -28,8 +28,10 @@ pub type Routes = watch::Sender<Vec<Route>>;
 pub struct Router {
     links: Vec<Link>,
     routes: Routes,
-    /// Started by the first call, and stopped when the last client goes.
-    tasks: OnceLock<JoinSet<()>>,
+    /// The profile that gave the URLs.
+    origin: Option<PathBuf>,
+    /// They stop when the last client goes.
+    tasks: Mutex<JoinSet<()>>,
 }
 
 impl Router {
@@ -40,8 +42,12 @@ impl Router {
             let message = "there is no URL; give one such as http://127.0.0.1:7464";
             return Err(Error::new(Code::Invalid, message));
         }
-        let routes = Routes::new(vec![Route::Connecting; links.len()]);
-        Ok(Self { links, routes, tasks: OnceLock::new() })
+        let routes = Routes::new(vec![Route::Idle; links.len()]);
+        Ok(Self { links, routes, origin: None, tasks: Mutex::default() })
+    }
+
+    pub fn with_origin(self, origin: Option<PathBuf>) -> Self {
+        Self { origin, ..self }
     }
 
     pub fn links(&self) -> &[Link] {
@@ -50,28 +56,78 @@ impl Router {
 
     /// Waits until some node serves, or has refused the token.
     pub async fn session(&self, deadline: Instant) -> Result<Arc<Session>> {
-        self.tasks.get_or_init(|| {
-            let links = self.links.iter().cloned().enumerate();
-            links.map(|(index, link)| link.maintain(index, self.routes.clone())).collect()
-        });
-        if let Some(choice) = choose(&self.routes.borrow()) {
-            return choice;
+        loop {
+            {
+                let routes = self.routes.borrow();
+                if let Some(choice) = choose(&routes).filter(|_| !any_idle(&routes)) {
+                    return choice;
+                }
+            }
+            let mut routes = self.routes.subscribe();
+            self.start_idle_links();
+            let settled = routes.wait_for(|it| any_idle(it) || choose(it).is_some());
+            if timeout_at(deadline, settled).await.is_err() {
+                return Err(self.outage());
+            }
         }
-        let mut routes = self.routes.subscribe();
-        let settled = timeout_at(deadline, routes.wait_for(|it| choose(it).is_some())).await;
-        let choice = settled.ok().and_then(|routes| choose(&routes.ok()?));
-        choice.unwrap_or_else(|| Err(self.outage()))
+    }
+
+    fn start_idle_links(&self) {
+        let mut tasks = self.tasks.lock();
+        while tasks.try_join_next().is_some() {}
+        for (index, link) in self.links.iter().enumerate() {
+            if matches!(self.routes.borrow()[index], Route::Idle) {
+                tasks.spawn(link.clone().maintain(Post::take(self.routes.clone(), index)));
+            }
+        }
     }
 
     fn outage(&self) -> Error {
         let routes = self.routes.borrow();
         let causes = self.links.iter().zip(routes.iter()).map(|(link, route)| match route {
-            Route::Down(error) => error.message.clone(),
-            _ => format!("{} is silent", link.url),
+            Route::Down(error) if error.message.starts_with(&link.url) => error.message.clone(),
+            Route::Down(error) => {
+                let cause = error.message.split(';').next().unwrap_or_default();
+                format!("{}: {cause}", link.url)
+            }
+            _ => format!("{}: no answer", link.url),
         });
         let causes = causes.collect::<Vec<_>>().join("; ");
-        Error::new(Code::Unavailable, format!("no node serves ({causes}); check that they run"))
+        let origin = self.origin.iter().map(|file| format!(" of {file:?}")).collect::<String>();
+        let advice = "check that most of the nodes run and reach each other";
+        Error::new(Code::Unavailable, format!("no node{origin} serves ({causes}); {advice}"))
     }
+}
+
+/// The duty to keep one route current. Once it is dropped, the next call takes it up again.
+pub struct Post {
+    pub routes: Routes,
+    index: usize,
+}
+
+impl Post {
+    fn take(routes: Routes, index: usize) -> Self {
+        let post = Self { routes, index };
+        post.report(Route::Connecting);
+        post
+    }
+
+    pub fn report(&self, route: Route) {
+        self.routes.send_modify(|routes| routes[self.index] = route);
+    }
+}
+
+impl Drop for Post {
+    fn drop(&mut self) {
+        if let Route::Up(session, _) = &self.routes.borrow()[self.index] {
+            session.close(None);
+        }
+        self.report(Route::Idle);
+    }
+}
+
+fn any_idle(routes: &[Route]) -> bool {
+    routes.iter().any(|route| matches!(route, Route::Idle))
 }
 
 fn choose(routes: &[Route]) -> Option<Result<Arc<Session>>> {

@@ -117,7 +117,10 @@ fn parse_identity(bytes: &[u8], name: &str, alone: bool) -> anyhow::Result<Ident
     struct Versioned {
         format: u32,
     }
-    let unreadable = || format!("cannot read its {IDENTITY_FILE}");
+    let unreadable = || {
+        let remedy = "a node with peers rejoins if you empty the folder";
+        format!("cannot read its {IDENTITY_FILE} ({remedy})")
+    };
     let Versioned { format } = serde_json::from_slice(bytes).with_context(unreadable)?;
     ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
     let identity: Identity = serde_json::from_slice(bytes).with_context(unreadable)?;

@@ -37,7 +37,7 @@ pub const BATCH_BYTES: usize = 512 << 10;
 pub const BATCHES_IN_FLIGHT: usize = 2;
 /// Reads beyond this, waiting for a quorum check, are refused as overload.
 pub const QUEUED_READS: usize = 50_000;
-/// Polls beyond this, waiting for an entry, are refused as overload.
+/// Polls beyond this, waiting for an entry, are refused as overload. One token may hold half.
 pub const WAITING_POLLS: usize = 50_000;
 /// The concurrent gRPC calls on one connection.
 pub const STREAMS_PER_CONNECTION: u32 = 1024;

@@ -116,6 +116,9 @@ fn open_store(folder: &Folder, halt: &Halt, wakeups: &Arc<Wakeups>) -> Result<St
             folder.set_store_aside()?;
             create()
         }
+        Err(Fault::Damaged(reason)) => Err(Fault::Damaged(format!(
+            "{reason}; a lone node has no other copy, so restore the folder or start on an empty one"
+        ))),
         opened => opened,
     }
 }

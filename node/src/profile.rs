@@ -28,6 +28,7 @@ impl LocalProfile {
             urls: urls.join(","),
             token: old.token,
             admin_token: Some(admin_token.clone()),
+            file: None,
         };
         Ok(Self { file, profile, admin_token })
     }

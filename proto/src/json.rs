@@ -12,6 +12,12 @@ pub fn check(what: &str, text: &str) -> Result<(), Error> {
         let message = format!("{what} nests more than {JSON_DEPTH} deep; flatten it");
         return Err(Error::new(Code::TooLarge, message));
     }
+    if has_lone_surrogate(text) {
+        let message = format!(
+            "{what} has a \\u escape for half a character, which most readers refuse; replace it"
+        );
+        return Err(Error::new(Code::Invalid, message));
+    }
     Ok(())
 }
 
@@ -35,6 +41,22 @@ fn nests_too_deep(text: &str) -> bool {
         }
         depth > JSON_DEPTH
     })
+}
+
+/// `text` is valid JSON, so each backslash starts a whole escape.
+fn has_lone_surrogate(mut text: &str) -> bool {
+    let unit = |escape: &str| u16::from_str_radix(escape.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    while let Some(start) = text.find('\\') {
+        let escape = &text[start..];
+        text = match unit(escape) {
+            Some(0xd800..0xdc00) if matches!(unit(&escape[6..]), Some(0xdc00..0xe000)) => {
+                &escape[12..]
+            }
+            Some(0xd800..0xe000) => return true,
+            _ => &escape[2..],
+        };
+    }
+    false
 }
 
 /// Each character, and whether it lies within a string.
@@ -68,6 +90,14 @@ mod tests {
     fn anything_but_one_value_is_invalid() {
         for text in ["", "{", "{'a': 1}", "1 2", "[1,]", "NaN", "\u{feff}1", "\"\n\""] {
             assert_eq!(check("it", text).unwrap_err().code(), Code::Invalid, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn half_a_character_is_invalid() {
+        assert_eq!(check("it", r#"["\ud83d\uDE00", "\\ud800", "\u00e9"]"#), Ok(()));
+        for text in [r#""\ud800""#, r#""\ude00\ud83d""#, r#"{"\ud83d\n": 1}"#, r#""\\\udc00""#] {
+            assert_eq!(check("it", text).unwrap_err().code(), Code::Invalid, "{text}");
         }
     }
 

@@ -42,6 +42,12 @@ impl Caller {
         })
     }
 
+    /// The holder of the admin token that a node was started with, before the cluster is known to
+    /// have it. Each operation looks the token up again, so this opens only what needs no state.
+    pub fn operator(id: CredentialId) -> Self {
+        Self { id, credential: Credential { administrator: true, ..Credential::default() } }
+    }
+
     /// What stands for the caller in commands and queries.
     pub fn id(&self) -> CredentialId {
         self.id

@@ -19,7 +19,7 @@ pub struct Revision(pub u64);
 pub struct Position(pub u64);
 
 /// Stands for a token in the log and in the state: the first half of its SHA-256.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CredentialId(pub [u8; 16]);
 
 impl CredentialId {

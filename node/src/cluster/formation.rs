@@ -48,7 +48,7 @@ impl Cluster {
                 self.initialize(members).await?;
             } else if !(self.is_settled_voter() && self.in_touch.load(Ordering::Relaxed)) {
                 let probes = self.directory.probe().await;
-                self.report_missing_peers(&probes, &mut reported);
+                self.report_obstacle(&probes, &mut reported);
                 if self.seek_membership(&probes).await? {
                     continue;
                 }
@@ -135,14 +135,32 @@ impl Cluster {
     }
 
     /// Says what stands in the way, once for each change.
-    fn report_missing_peers(&self, probes: &Probes, reported: &mut String) {
+    fn report_obstacle(&self, probes: &Probes, reported: &mut String) {
         let cause = |(name, probe): &(&str, Result<_, Status>)| {
             Some(format!("{name} ({})", probe.as_ref().err()?.message()))
         };
         let missing = probes.iter().filter_map(cause).join(", ");
-        if missing != *reported && !missing.is_empty() {
-            tracing::info!(node = self.me.name, "waiting for {missing}");
+        let obstacle = match self.lost_majority(probes) {
+            Some(lost) => format!(
+                "{lost} lost their data, so no quorum can return; put their disks back, or \
+                 empty every node's folder to start a new cluster"
+            ),
+            None if missing.is_empty() => missing,
+            None => format!("waiting for {missing}"),
+        };
+        if obstacle != *reported && !obstacle.is_empty() {
+            tracing::warn!(node = self.me.name, "{obstacle}");
         }
-        *reported = missing;
+        *reported = obstacle;
+    }
+
+    /// The voters in whose place an empty node answers, if too few others are left for a quorum.
+    fn lost_majority(&self, probes: &Probes) -> Option<String> {
+        let membership = self.membership();
+        let answers = probes.iter().filter_map(|(_, probe)| probe.as_ref().ok());
+        let lost = answers.filter(|it| membership.get_node(&it.node_id).is_none());
+        let (lost, voters) =
+            (lost.map(|it| &it.name).collect_vec(), membership.voter_ids().count());
+        (voters > 0 && lost.len() >= voters.div_ceil(2)).then(|| lost.iter().join(" and "))
     }
 }

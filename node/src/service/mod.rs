@@ -3,6 +3,7 @@
 mod barrier;
 mod poll;
 mod proposer;
+mod shares;
 mod standing;
 mod wakeups;
 
@@ -10,10 +11,10 @@ use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, Command, CredentialId, Fault};
 use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, StatusResponse, Token};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 pub use wakeups::Wakeups;
 
-use self::{barrier::Barrier, proposer::Proposer};
+use self::{barrier::Barrier, proposer::Proposer, shares::Shares};
 use crate::{cluster::Cluster, limits, monitor, storage::StateView};
 
 pub struct Service {
@@ -24,7 +25,9 @@ pub struct Service {
     proposer: Proposer,
     barrier: Barrier,
     wakeups: Arc<Wakeups>,
-    poll_slots: Semaphore,
+    poll_slots: Shares,
+    /// The admin token that this node was started with.
+    administrator: CredentialId,
 }
 
 impl Service {
@@ -40,10 +43,11 @@ impl Service {
             proposer: Proposer::start(cluster.clone()),
             barrier: Barrier::start(cluster.clone()),
             wakeups,
-            poll_slots: Semaphore::new(limits::WAITING_POLLS),
+            poll_slots: Shares::new(limits::WAITING_POLLS),
+            administrator,
             cluster,
         });
-        tokio::spawn(service.clone().keep_standing(administrator));
+        tokio::spawn(service.clone().keep_standing());
         service
     }
 
@@ -53,6 +57,9 @@ impl Service {
         let look_up = || self.read(|view| machine::authenticate(view, id));
         if let Ok(caller) = look_up()? {
             return Ok(caller);
+        }
+        if id == self.administrator {
+            return Ok(Caller::operator(id));
         }
         // The token may be newer than this replica.
         self.check_serving()?;

@@ -10,11 +10,10 @@ use blackboard_proto::{Checked, Cursor, Operation, Outcome, PollRequest, Typed, 
 use tokio::time::{Instant, timeout_at};
 
 use super::{Service, overloaded};
-use crate::limits;
 
 impl Service {
     pub fn waiting_polls(&self) -> usize {
-        limits::WAITING_POLLS - self.poll_slots.available_permits()
+        self.poll_slots.taken()
     }
 
     pub(super) async fn poll(&self, caller: &Caller, mut poll: Checked) -> Outcome {
@@ -27,7 +26,7 @@ impl Service {
         };
         let (scope, application) = (scope.clone(), caller.application()?);
         let deadline = Instant::now() + Duration::from_millis((*wait_ms).into());
-        let _slot = self.poll_slots.try_acquire().map_err(|_| overloaded("subscribers"))?;
+        let _slot = self.poll_slots.take(caller.id()).ok_or_else(|| overloaded("subscribers"))?;
         loop {
             let watch = self.wakeups.watch(application, &scope);
             self.check_serving()?;

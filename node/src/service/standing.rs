@@ -34,9 +34,9 @@ impl Service {
         self.announce();
     }
 
-    pub(super) async fn keep_standing(self: Arc<Self>, administrator: CredentialId) {
+    pub(super) async fn keep_standing(self: Arc<Self>) {
         let check_contact = async {
-            while self.bootstrap(administrator).await.is_err() {
+            while self.bootstrap(self.administrator).await.is_err() {
                 sleep(limits::LEADER_RETRY).await;
             }
             loop {

@@ -173,3 +173,12 @@ async fn the_folder_of_another_cluster_is_refused_and_kept() {
     assert_eq!(agreed_entries(&theirs, &their_token).await.len(), 2);
     assert_eq!(status(&theirs).await.members[0].node_id, their_status.members[0].node_id);
 }
+
+#[tokio::test]
+async fn the_last_node_with_data_says_why_no_quorum_returns() {
+    let (mut cluster, _, _) = start(Plan::default()).await;
+    cluster.nodes[..2].iter_mut().for_each(|node| node.wipe().unwrap());
+    cluster.nodes[..2].iter_mut().for_each(|node| node.start().unwrap());
+    let said = || async { cluster.nodes[2].log().find("node1 and node2 lost their data") };
+    eventually("the explanation", said).await.unwrap();
+}

@@ -60,3 +60,12 @@ async fn a_receipt_outlasts_traffic_a_snapshot_install_and_a_restart() {
     let entries = agreed_entries(&cluster, &token).await;
     assert_eq!(entries.iter().filter(|entry| entry.case_id == "A").count(), 5);
 }
+
+#[tokio::test]
+async fn deciding_again_finds_the_write_of_a_crashed_host_that_lands_late() {
+    let (_cluster, _, client) = start(alone()).await;
+    let case = client.case("A");
+    let decide = |_: &[_]| async { publish(&case, 1).await.map(|_| Some(note(99))) };
+    assert_eq!(case.decide("1", decide).await.unwrap().unwrap().revision, 1);
+    assert_eq!(revisions(&case.read_all().await.unwrap()), [1]);
+}

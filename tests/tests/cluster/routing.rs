@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use blackboard_client::{Client, Code, StreamExt};
-use blackboard_harness::{Flow, PATIENCE, Plan, Ports, Proxy, Signal};
+use blackboard_harness::{Flow, PATIENCE, Plan, Ports, Proxy, Signal, eventually};
 
 use crate::fixture::*;
 
@@ -80,4 +80,21 @@ async fn a_node_without_a_quorum_serves_nothing_but_its_status() {
     assert_eq!(code(case.read(0).await), Code::Unavailable);
     let status = cluster.administrator().status().await.unwrap();
     assert_eq!(status.members.iter().filter(|member| member.reachable).count(), 1);
+}
+
+#[tokio::test]
+async fn a_node_tells_its_status_before_the_cluster_has_formed() {
+    let mut cluster = Plan::default().prepare().await.unwrap();
+    cluster.nodes[0].start().unwrap();
+    let status = eventually("a status", || async { cluster.administrator().status().await.ok() });
+    assert_eq!(status.await.unwrap().leader, None);
+}
+
+#[test]
+fn a_client_outlives_the_runtime_of_its_first_call() {
+    let runtime = || tokio::runtime::Runtime::new().unwrap();
+    let (_cluster, _, client) = runtime().block_on(start(alone()));
+    for revision in 1..=3 {
+        runtime().block_on(fill(&client.case("A"), [revision]));
+    }
 }
