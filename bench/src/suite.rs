@@ -102,8 +102,12 @@ fn all() -> impl Iterator<Item = Workload> {
             .times_best_peer(P99Ms, 2.0),
         new("race", "64 agents on one case", Drive::Race { agents: 64 })
             .times_best_peer(PerSecond, 2.0),
-        new("fan-out", "Deliveries, 1,000 subscribers", Drive::FanOut { subscribers: 1000 })
-            .times_best_peer(PerSecond, 2.0),
+        new(
+            "fan-out",
+            "Deliveries, 1,000 subscribers on 10 connections",
+            Drive::FanOut { subscribers: 1000, hosts: 10 },
+        )
+        .times_best_peer(PerSecond, 2.0),
         new("kill", "Leader killed", Drive::Stop(Signal::KILL))
             .target(PauseMs, Times(2.0, &[Etcd])),
         new("terminate", "Leader stopped with SIGTERM", Drive::Stop(Signal::TERM))
@@ -112,6 +116,11 @@ fn all() -> impl Iterator<Item = Workload> {
         level("small", "Appends of 100 bytes", sized(100)),
         level("large", "Appends of 8 KiB", sized(8 << 10)),
         level("connections", "Appends, 64 connections", routed(Via::OwnConnections)),
+        level(
+            "scatter",
+            "Deliveries, 250 subscribers, a connection each",
+            Drive::FanOut { subscribers: 250, hosts: 250 },
+        ),
         level("unary", "Appends, unary gRPC", routed(Via::Unary)),
         level("follower", "Appends to a follower", routed(Via::Follower)),
         level(
@@ -119,16 +128,14 @@ fn all() -> impl Iterator<Item = Workload> {
             "Appends, 10,000 idle subscribers",
             Drive::Idle { subscribers: 10_000, agents: 64 },
         ),
-        new("grow", "Growing to 10 million entries", Drive::Grow { entries: 10_000_000 })
-            .endurance()
-            .target(SlowestTenthPercent, AtLeast(75.0))
-            .target(RestartMs, AtMost(5000.0)),
         new(
-            "soak",
-            "Ten minutes of full load",
-            Drive::Soak { time: Duration::from_secs(600), bytes: 100 },
+            "endurance",
+            "10 million entries, and ten minutes",
+            Drive::Endure { entries: 10_000_000, time: Duration::from_secs(600) },
         )
         .endurance()
+        .target(SlowestTenthPercent, AtLeast(75.0))
+        .target(RestartMs, AtMost(5000.0))
         .target(Elections, AtMost(0.0)),
     ]
     .into_iter()

@@ -7,6 +7,7 @@ use futures::{Stream, future::select_ok};
 
 use crate::{
     Case, CaseSummary, Code, Cursor, Error, Profile, Result, Subscription, Tenant,
+    polls::Polls,
     retry::{self, Policy},
     router::Router,
 };
@@ -17,6 +18,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Client {
     router: Arc<Router>,
+    polls: Arc<Polls>,
     policy: Policy,
 }
 
@@ -28,7 +30,7 @@ impl Client {
     }
 
     pub(crate) fn with_router(router: Router) -> Self {
-        Self { router: Arc::new(router), policy: Policy::default() }
+        Self { router: Arc::new(router), polls: Arc::default(), policy: Policy::default() }
     }
 
     /// An agent's client, from `BLACKBOARD_URL` and `BLACKBOARD_TOKEN`, or else from the
@@ -82,10 +84,8 @@ impl Client {
     /// # Ok(()) }
     /// ```
     pub fn subscribe(&self, cursor: Cursor) -> Subscription {
-        Subscription::new(
-            Self { policy: Policy { retries: true, ..self.policy }, ..self.clone() },
-            cursor,
-        )
+        let client = Self { policy: Policy { retries: true, ..self.policy }, ..self.clone() };
+        Subscription::new(client, self.polls.clone(), cursor)
     }
 
     /// The tenant with this name, for an administrator to manage.

@@ -28,6 +28,7 @@ mod administration;
 mod case;
 mod client;
 mod link;
+mod polls;
 mod profile;
 mod retry;
 mod router;

@@ -2,10 +2,9 @@
 
 use blackboard_proto::{Call, Operation, Outcome};
 use foldhash::HashMap;
-use futures::channel::oneshot;
+use futures::{Stream, channel::oneshot};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
 
 use crate::{Code, Error};
 
@@ -27,9 +26,19 @@ struct Waiting {
 }
 
 impl Session {
-    pub fn channel() -> (mpsc::Sender<Call>, ReceiverStream<Call>) {
-        let (sender, receiver) = mpsc::channel(QUEUED_CALLS);
-        (sender, receiver.into())
+    pub fn channel() -> (mpsc::Sender<Call>, impl Stream<Item = Call>) {
+        let (sender, mut queue) = mpsc::channel(QUEUED_CALLS);
+        let calls = async_stream::stream! {
+            while let Some(first) = queue.recv().await {
+                // Callers that were answered together call again together. Let them all queue.
+                tokio::task::yield_now().await;
+                yield first;
+                while let Ok(next) = queue.try_recv() {
+                    yield next;
+                }
+            }
+        };
+        (sender, calls)
     }
 
     pub fn new(url: String, history_id: u64, calls: mpsc::Sender<Call>) -> Self {

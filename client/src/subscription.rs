@@ -4,50 +4,39 @@
 use std::{
     fmt,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll, ready},
-    vec,
 };
 
 use blackboard_proto::{PollRequest, PollResponse};
 use futures::{Stream, StreamExt, stream::BoxStream};
 
-use crate::{Client, Cursor, Entry, Result};
-
-/// How long one poll waits on the node before the next takes its place.
-const WAIT_MS: u32 = 30_000;
+use crate::{Client, Cursor, Entry, Result, polls::Polls};
 
 /// A stream of entries that outlasts any failover or outage.
 ///
 /// It ends only after an error that waiting cannot mend, such as an expired case, or when it fails
 /// to reach the cluster at its very start, since the address may be wrong.
 pub struct Subscription {
-    pages: BoxStream<'static, Result<PollResponse>>,
-    entries: vec::IntoIter<Entry>,
+    pages: BoxStream<'static, Result<Arc<PollResponse>>>,
+    page: Option<Arc<PollResponse>>,
+    /// How many of the page's entries have been handed out.
+    given: usize,
     cursor: Cursor,
-    /// Where the page that is being handed out ends.
-    page_end: u64,
 }
 
 impl Subscription {
-    pub(crate) fn new(client: Client, cursor: Cursor) -> Self {
-        let mut request = PollRequest { cursor: Some(cursor.clone()), wait_ms: 0 };
+    pub(crate) fn new(client: Client, polls: Arc<Polls>, cursor: Cursor) -> Self {
+        let first = PollRequest { cursor: Some(cursor.clone()), wait_ms: 0 };
         let pages = async_stream::try_stream! {
+            let mut page = Arc::new(Box::pin(client.call(first)).await?);
             loop {
-                let started = request.wait_ms > 0;
-                let page = match client.call(request.clone()).await {
-                    Err(error) if started && error.is_retryable() => continue,
-                    page => page?,
-                };
-                request = PollRequest { cursor: page.cursor.clone(), wait_ms: WAIT_MS };
+                let end = page.cursor.clone().unwrap_or_default();
                 yield page;
+                page = polls.after(&client, end).await?;
             }
         };
-        Self {
-            pages: Box::pin(pages),
-            entries: Vec::new().into_iter(),
-            page_end: cursor.after,
-            cursor,
-        }
+        Self { pages: Box::pin(pages), page: None, given: 0, cursor }
     }
 
     /// The place after the last entry that the stream gave. It is a serde type: save it, and pass
@@ -62,17 +51,23 @@ impl Stream for Subscription {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         loop {
-            if let Some(entry) = self.entries.next() {
+            if let Some(entry) =
+                self.page.as_ref().and_then(|it| it.entries.get(self.given)).cloned()
+            {
+                self.given += 1;
                 self.cursor.pass(&entry);
                 return Poll::Ready(Some(Ok(entry)));
             }
-            self.cursor.after = self.page_end;
+            if let Some(page) = self.page.take()
+                && let Some(end) = &page.cursor
+            {
+                self.cursor.after = end.after;
+            }
             let Some(page) = ready!(self.pages.poll_next_unpin(cx)?) else {
                 return Poll::Ready(None);
             };
-            let end = page.cursor.unwrap_or_default();
-            (self.page_end, self.cursor.history_id) = (end.after, end.history_id);
-            self.entries = page.entries.into_iter();
+            self.cursor.history_id = page.cursor.as_ref().map_or(0, |end| end.history_id);
+            (self.page, self.given) = (Some(page), 0);
         }
     }
 }

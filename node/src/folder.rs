@@ -189,3 +189,14 @@ pub fn remove_folder(path: &Path) -> io::Result<()> {
         result => result,
     }
 }
+
+/// The numbers, in order, of what a folder holds under `prefix` and a number.
+pub fn numbered(folder: &Path, prefix: &str) -> io::Result<Vec<u64>> {
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let name = entry?.file_name();
+        numbers.extend(name.to_str().and_then(|it| it.strip_prefix(prefix)?.parse::<u64>().ok()));
+    }
+    numbers.sort_unstable();
+    Ok(numbers)
+}

@@ -16,7 +16,7 @@
 //! | `cluster` | This node among the others: the leader, founding and joining, time, upkeep. |
 //! | `raft` | openraft's types and timings, and their encoding. |
 //! | `peers` | The peer port, in both directions. |
-//! | `storage` | The log, the state and its snapshots, in RocksDB. |
+//! | `storage` | The log, and the state and its snapshots in RocksDB. |
 //! | `folder` | The data folder, and the identity that belongs to it. |
 //! | `monitor` | Metrics, health and readiness. |
 //! | `node`, `local` | The two programs: one node, and a cluster of them on loopback. |

@@ -60,6 +60,11 @@ pub const PEER_BULK_SILENCE: Duration = ms(5000);
 pub const PEER_MESSAGE_BYTES: usize = 8 << 20;
 /// A message of entries, or of a snapshot, takes nothing further at this size.
 pub const REPLICATION_BYTES: usize = 256 << 10;
+/// How long a message of the log that nobody waits for is held, for others to join it. It is also
+/// what a write loses when the follower that it counts on stalls.
+pub const REPLICATION_HOLD: Duration = ms(5);
+/// Rare enough to stay out of the 99th percentile.
+pub const ENTRIES_BETWEEN_RACES: u64 = 512;
 /// An older reading of a peer's clock no longer counts toward cluster time.
 pub const CLOCK_READING_AGE: Duration = ms(2000);
 
@@ -80,10 +85,17 @@ pub const LOG_TAIL_BYTES: usize = 8 << 20;
 pub const UNSYNCED_LOG_BYTES: usize = 32 << 20;
 /// What a log entry costs beyond its batch.
 pub const ENTRY_OVERHEAD_BYTES: usize = 128;
-/// Also the size of a write-ahead file. Small ones are soon reused, and overwriting syncs faster.
-pub const LOG_MEMTABLE_BYTES: usize = 4 << 20;
-/// For each of the state's two column families, with one more while it is being flushed.
-pub const STATE_MEMTABLE_BYTES: usize = 16 << 20;
+/// The log moves on to another file at this size, which is the unit in which space is reused.
+pub const LOG_SEGMENT_BYTES: u64 = 8 << 20;
+/// The purged segments that are kept to be overwritten: those that one purge frees by default.
+pub const SPARE_LOG_SEGMENTS: usize = 10;
+/// A new segment is zeroed first only while writes are smaller than this. For larger ones, writing
+/// everything twice holds the disk up for longer than it saves.
+pub const SMALL_LOG_WRITE_BYTES: u64 = 4 << 10;
+/// The state's changes gather in memory up to this, with as much again on its way to the disk.
+pub const RECENT_STATE_BYTES: usize = 16 << 20;
+/// With more new tables than this, storing waits for compaction, so that reads stay quick.
+pub const UNMERGED_TABLES: u64 = 24;
 /// Holds the indexes and filters too, so that memory does not grow with the data.
 pub const BLOCK_CACHE_BYTES: usize = 32 << 20;
 /// The heads of cases, applications and credentials that the machine keeps at hand.

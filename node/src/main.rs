@@ -12,6 +12,7 @@ use blackboard_node::{
 };
 use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::Builder;
 use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
@@ -38,10 +39,11 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(tuning.threads())
-        .enable_all()
-        .build()?;
+    // With one thread, the scheduler that shares no work has less to do.
+    let runtime = match tuning.threads() {
+        1 => Builder::new_current_thread().enable_all().build()?,
+        threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
+    };
     runtime.block_on(async {
         match arguments.mode {
             Some(Mode::Local(settings)) => local::run(settings).await,

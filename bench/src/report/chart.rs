@@ -8,9 +8,9 @@ use plotters::{
 use super::Report;
 use crate::suite::{BEST_PEER, Target};
 
-const WIDTH: u32 = 860;
+const WIDTH: u32 = 960;
 const ROW_HEIGHT: u32 = 24;
-const LABEL_WIDTH: u32 = 350;
+const LABEL_WIDTH: u32 = 450;
 /// Longer bars are cut here, and still carry their number.
 const LONGEST: f64 = 8.0;
 const MET: RGBColor = RGBColor(46, 110, 170);

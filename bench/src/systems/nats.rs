@@ -63,6 +63,7 @@ impl Servers {
             subjects: vec![format!("{SUBJECTS}>")],
             num_replicas: NODES,
             allow_direct: true,
+            max_consumers: 20_000,
             ..Config::default()
         };
         Ok(context.create_stream(config).await.map(drop)?)

@@ -1,10 +1,10 @@
-//! Long runs, through many compactions and snapshots.
+//! A long run, through many compactions and snapshots.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use blackboard_harness::Cluster;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
     Bench, USUAL_BYTES, Via,
@@ -19,8 +19,10 @@ use crate::{
 const AGENTS: usize = 64;
 
 impl Bench {
-    /// Times each tenth of the way, and then a restart of all the nodes after SIGKILL.
-    pub(super) async fn grow(&mut self, entries: usize) -> Result<Figures> {
+    /// Times each tenth of the way to `entries`, keeps up the load until `time` has passed too, and
+    /// then times a restart of all the nodes after SIGKILL.
+    pub(super) async fn endure(&mut self, entries: usize, time: Duration) -> Result<Figures> {
+        let (term_before, end) = (term(self.cluster()?).await?, Instant::now() + time);
         let pids = self.deployment.pids();
         let agents = self.agents(AGENTS, USUAL_BYTES, Via::Leader).await?;
         let mut tasks = keep_appending(agents, &Meter::default());
@@ -39,12 +41,14 @@ impl Bench {
                     memory[tenth - 1]
                 );
             }
-            Ok(())
+            sleep_until(end).await;
+            usage::peak_memory_mib(&pids)
         });
-        tenths.await?;
+        let final_memory = tenths.await?;
         tasks.shutdown().await;
 
         let cluster = self.cluster()?;
+        let elections = term(cluster).await? - term_before;
         cluster.nodes.iter_mut().for_each(|node| node.kill());
         let killed = Instant::now();
         cluster.start().await?;
@@ -53,23 +57,14 @@ impl Bench {
             .with(Metric::PerSecond, entries as f64 / seconds.iter().sum::<f64>())
             .with(Metric::SlowestTenthPercent, 100.0 * seconds[0] / slowest)
             .with(Metric::EarlyMemoryMib, memory[0])
-            .with(Metric::MemoryMib, memory[9])
+            .with(Metric::MemoryMib, final_memory)
+            .with(Metric::Elections, elections)
+            .with(Metric::Entries, self.ledger.count() as f64)
             .with(Metric::RestartMs, killed.elapsed().as_secs_f64() * 1e3))
     }
 
-    /// Counts the elections that full load causes.
-    pub(super) async fn soak(&mut self, time: Duration, bytes: usize) -> Result<Figures> {
-        let term_before = term(self.cluster()?).await?;
-        self.time = time;
-        let figures = self.appends(AGENTS, bytes, Via::Leader).await?;
-        let elections = term(self.cluster()?).await? - term_before;
-        Ok(figures
-            .with(Metric::Elections, elections)
-            .with(Metric::Entries, self.ledger.count() as f64))
-    }
-
     fn cluster(&mut self) -> Result<&mut Cluster> {
-        self.deployment.as_blackboard().context("only Blackboard makes the endurance runs")
+        self.deployment.as_blackboard().context("only Blackboard makes the endurance run")
     }
 }
 

@@ -29,11 +29,10 @@ pub enum Drive {
     Reads { agents: usize },
     Race { agents: usize },
     WakeUp,
-    FanOut { subscribers: usize },
+    FanOut { subscribers: usize, hosts: usize },
     Idle { subscribers: usize, agents: usize },
     Stop(blackboard_harness::Signal),
-    Grow { entries: usize },
-    Soak { time: Duration, bytes: usize },
+    Endure { entries: usize, time: Duration },
 }
 
 /// One cluster, for one measurement.
@@ -58,11 +57,10 @@ impl Bench {
             Drive::Reads { agents } => self.reads(agents).await,
             Drive::Race { agents } => self.race(agents).await,
             Drive::WakeUp => self.wake_up().await,
-            Drive::FanOut { subscribers } => self.fan_out(subscribers).await,
+            Drive::FanOut { subscribers, hosts } => self.fan_out(subscribers, hosts).await,
             Drive::Idle { subscribers, agents } => self.idle(subscribers, agents).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,
-            Drive::Grow { entries } => self.grow(entries).await,
-            Drive::Soak { time, bytes } => self.soak(time, bytes).await,
+            Drive::Endure { entries, time } => self.endure(entries, time).await,
         }?;
         let memory = usage::peak_memory_mib(&self.deployment.pids())?;
         figures.0.entry(Metric::MemoryMib).or_insert(memory);

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{figures::Figures, systems::SHARED_CASE};
 
-/// Subscribers share this many connections, which are spread over the nodes.
-const HOSTS: usize = 10;
+/// Idle subscribers share this many connections.
+const IDLE_HOSTS: usize = 10;
 
 impl Bench {
     /// From the start of an append on the leader until a follower's subscriber has the entry.
@@ -34,10 +34,10 @@ impl Bench {
     }
 
     /// One agent appends as fast as it can, and each entry that a subscriber gets counts.
-    pub(super) async fn fan_out(&self, subscribers: usize) -> Result<Figures> {
+    pub(super) async fn fan_out(&self, subscribers: usize, hosts: usize) -> Result<Figures> {
         let publisher = self.agent(&self.connect_to_leader().await?, USUAL_BYTES).on_shared_case();
         let (meter, mut tasks) = (Meter::default(), Tasks::new());
-        self.subscribe(vec![SHARED_CASE.into(); subscribers], &meter, &mut tasks).await?;
+        self.subscribe(vec![SHARED_CASE.into(); subscribers], hosts, &meter, &mut tasks).await?;
         let mut publishing = keep_appending([publisher], &Meter::default());
         super::window::beside(&mut publishing, self.window(&meter, tasks)).await
     }
@@ -46,13 +46,20 @@ impl Bench {
     pub(super) async fn idle(&self, subscribers: usize, agents: usize) -> Result<Figures> {
         let cases = (0..subscribers).map(|index| format!("idle-{index}")).collect();
         let (meter, mut waiting) = (Meter::default(), Tasks::new());
-        self.subscribe(cases, &Meter::default(), &mut waiting).await?;
+        self.subscribe(cases, IDLE_HOSTS, &Meter::default(), &mut waiting).await?;
         let tasks = keep_appending(self.agents(agents, USUAL_BYTES, Via::Leader).await?, &meter);
         super::window::beside(&mut waiting, self.window(&meter, tasks)).await
     }
 
-    async fn subscribe(&self, cases: Vec<String>, meter: &Meter, tasks: &mut Tasks) -> Result<()> {
-        for (cases, node) in cases.chunks(cases.len() / HOSTS).zip(self.nodes.iter().cycle()) {
+    /// Each host has one connection, and they are spread over the nodes.
+    async fn subscribe(
+        &self,
+        cases: Vec<String>,
+        hosts: usize,
+        meter: &Meter,
+        tasks: &mut Tasks,
+    ) -> Result<()> {
+        for (cases, node) in cases.chunks(cases.len() / hosts).zip(self.nodes.iter().cycle()) {
             let host = self.deployment.connect(&[*node]).await?;
             for mut entries in host.subscribe(cases).await? {
                 let (host, meter) = (host.clone(), meter.clone());

@@ -33,7 +33,7 @@ pub fn bootstrap(
         add_application(state, &tenant, DEFAULT_APPLICATION, Limits::default())?;
     }
     let key = keys::credential(administrator);
-    if state.get(&key)?.is_none() {
+    if !state.has(&key)? {
         state.put(key, &Credential { administrator: true, ..Credential::default() });
     }
     Ok(())
@@ -45,7 +45,7 @@ pub fn create_tenant(
     request: &CreateTenantRequest,
 ) -> Result<Answer, Failure> {
     once(state, caller, &request.operation_id, request.clone(), |state| {
-        if state.get(&keys::tenant(&request.tenant))?.is_some() {
+        if state.has(&keys::tenant(&request.tenant))? {
             return Err(taken("tenant", &request.tenant));
         }
         add_tenant(state, &request.tenant)?;
@@ -60,7 +60,7 @@ pub fn create_application(
 ) -> Result<Answer, Failure> {
     once(state, caller, &request.operation_id, request.clone(), |state| {
         let tenant = find_tenant(state, &request.tenant)?;
-        if state.get(&keys::application_name(tenant.number, &request.application))?.is_some() {
+        if state.has(&keys::application_name(tenant.number, &request.application))? {
             return Err(taken("application", &request.application));
         }
         let explicit = request.limits.unwrap_or_default();
@@ -93,7 +93,7 @@ pub fn issue_token(
     once(state, caller, &request.operation_id, request.clone(), |state| {
         let application = find_application(state, &request.tenant, &request.application)?.0;
         let key = keys::credential(CredentialId::from_hash(&request.token_sha256));
-        if state.get(&key)?.is_some() {
+        if state.has(&key)? {
             return Err(refusal(Code::Conflict, "the token is in use; make a new one at random"));
         }
         let agent = request.agent.clone();

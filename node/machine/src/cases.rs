@@ -15,10 +15,11 @@ use crate::{
     access::Agent,
     deadlines,
     failure::Failure,
-    ids::{CaseNumber, Position, Revision},
+    ids::{CaseNumber, OperationDigest, Position},
     keys, limits, observations,
     receipts::{self, Content},
-    records::{Application, Case, Cluster, Number},
+    records::{Application, Case, Cluster},
+    revisions,
     transaction::Transaction,
     view::{Records, decode},
 };
@@ -73,51 +74,51 @@ pub fn write(
         application.last_case_number += 1;
         Case { number: application.last_case_number, ..Case::default() }
     });
-    let number = CaseNumber(case.number);
-    let receipt_key = keys::case_receipt(author.application, number, author.name, &operation_id);
+    let operation = OperationDigest::of(author.name, &operation_id);
+    let receipt_key = keys::case_receipt(author.application, CaseNumber(case.number), operation);
+    if case.may_have_receipt(operation)
+        && let Some(answer) = receipts::recall(state, &receipt_key, &content)?
+    {
+        return Ok(answer);
+    }
+    let now_ms = state.now_ms;
+    case.check_access(now_ms)?;
+    let limits = limits::effective(application.limits);
+    let bodies = (intents.into_iter())
+        .map(|Intent::Publish(it)| observations::publish(it, &mut case, limits, now_ms))
+        .collect::<Result<Vec<Body>, Error>>()?;
+    case.check_revision(expected_revision)?;
 
-    receipts::once(state, receipt_key, content, |state| {
-        let now_ms = state.now_ms;
-        case.check_access(now_ms)?;
-        let limits = limits::effective(application.limits);
-        let bodies = (intents.into_iter())
-            .map(|Intent::Publish(it)| observations::publish(it, &mut case, limits, now_ms))
-            .collect::<Result<Vec<Body>, Error>>()?;
-        case.check_revision(expected_revision)?;
-
-        if case.revision == 0
-            && let Some(lifetime_ms) = case.lifetime_ms(application.limits)
-        {
-            case.expires_at_ms = Some(now_ms + lifetime_ms);
-            deadlines::schedule(state, now_ms + lifetime_ms, author.application, &case_id);
-        }
-        let first_position = application.position + 1;
-        let mut entry = Entry {
-            case_id,
-            author: author.name.to_owned(),
-            operation_id,
-            recorded_at_ms: now_ms,
-            ..Entry::default()
-        };
-        for body in bodies {
-            entry.body = Some(body);
-            append(state, author.application, &mut application, &mut case, &mut entry);
-        }
-        state.put(keys::case(author.application, &entry.case_id), &case);
-        state.put(keys::application(author.application), &application);
-        let positions = first_position..application.position + 1;
-        state.wakes.push(Wake {
-            application: author.application,
-            case_id: entry.case_id,
-            positions,
-        });
-        Ok(WriteResponse {
-            revision: case.revision,
-            position: case.position,
-            recorded_at_ms: now_ms,
-            expires_at_ms: case.expires_at_ms,
-        })
-    })
+    if case.revision == 0
+        && let Some(lifetime_ms) = case.lifetime_ms(application.limits)
+    {
+        case.expires_at_ms = Some(now_ms + lifetime_ms);
+        deadlines::schedule(state, now_ms + lifetime_ms, author.application, &case_id);
+    }
+    let first_position = application.position + 1;
+    let mut entry = Entry {
+        case_id,
+        author: author.name.to_owned(),
+        operation_id,
+        recorded_at_ms: now_ms,
+        ..Entry::default()
+    };
+    for body in bodies {
+        entry.body = Some(body);
+        append(state, author.application, &mut application, &mut case, &mut entry);
+    }
+    case.note_receipt(operation);
+    state.put(keys::case(author.application, &entry.case_id), &case);
+    state.put(keys::application(author.application), &application);
+    let positions = first_position..application.position + 1;
+    state.wakes.push(Wake { application: author.application, case_id: entry.case_id, positions });
+    let receipt = WriteResponse {
+        revision: case.revision,
+        position: application.position,
+        recorded_at_ms: now_ms,
+        expires_at_ms: case.expires_at_ms,
+    };
+    Ok(receipts::keep(state, receipt_key, content, receipt))
 }
 
 /// Gives `entry` the next revision and position, and stores it.
@@ -129,13 +130,10 @@ fn append(
     entry: &mut Entry,
 ) {
     application.position += 1;
-    case.revision += 1;
-    case.position = application.position;
+    revisions::add(state, id, case, Position(application.position));
     case.updated_at_ms = entry.recorded_at_ms;
-    (entry.revision, entry.position) = (case.revision, case.position);
+    (entry.revision, entry.position) = (case.revision, application.position);
     state.put(keys::entry(id, Position(entry.position)), entry);
-    let revision_key = keys::revision(id, CaseNumber(case.number), Revision(entry.revision));
-    state.put(revision_key, &Number { value: entry.position });
 }
 
 pub fn read(
@@ -149,7 +147,7 @@ pub fn read(
         Some(Start::AfterRevision(revision)) => revision,
         Some(Start::Newest(count)) => case.revision.saturating_sub(count.into()),
     };
-    Ok(page(view, reader.application, case, after, case.revision)?)
+    Ok(page(view, reader.application, &case, after, case.revision)?)
 }
 
 /// A page of the case as it was at revision `last`.
@@ -161,7 +159,7 @@ pub fn read_between(
     last: u64,
 ) -> Result<ReadResponse, Failure> {
     let case = accessible(view, reader, case_id)?;
-    Ok(page(view, reader.application, case, after, last)?)
+    Ok(page(view, reader.application, &case, after, last)?)
 }
 
 /// The head of a case that has not expired.
@@ -174,7 +172,7 @@ pub fn accessible(view: &impl View, reader: &Agent, case_id: &str) -> Result<Cas
 fn page(
     view: &impl View,
     id: ApplicationId,
-    case: Case,
+    case: &Case,
     after: u64,
     last: u64,
 ) -> Result<ReadResponse, Fault> {
@@ -195,24 +193,19 @@ fn page(
 pub fn entries(
     view: &impl View,
     id: ApplicationId,
-    case: Case,
+    case: &Case,
     after: u64,
     last: u64,
 ) -> Result<Vec<Entry>, Fault> {
     let (mut entries, mut bytes) = (Vec::new(), 0);
-    for revision in (after..last.min(case.revision)).map(|before| before + 1) {
-        let position = if revision == case.revision {
-            case.position
-        } else {
-            let key = keys::revision(id, CaseNumber(case.number), Revision(revision));
-            view.required::<Number>(&key)?.value
-        };
-        let entry: Entry = view.required(&keys::entry(id, Position(position)))?;
-        bytes += entry.encoded_len();
-        entries.push(entry);
-        if bytes >= PAGE_BYTES {
-            break;
-        }
+    if after < last {
+        revisions::visit(view, id, case, after, |position| {
+            let entry: Entry = view.required(&keys::entry(id, position))?;
+            bytes += entry.encoded_len();
+            let more = entry.revision < last && bytes < PAGE_BYTES;
+            entries.push(entry);
+            Ok(more)
+        })?;
     }
     Ok(entries)
 }

@@ -33,7 +33,7 @@ pub fn poll(
         Some(Scope::CaseId(case_id)) => {
             let case = cases::accessible(view, reader, case_id)?;
             let last = after.saturating_add(PAGE_ENTRIES as u64);
-            let entries = cases::entries(view, reader.application, case, after, last)?;
+            let entries = cases::entries(view, reader.application, &case, after, last)?;
             let reached = after + entries.len() as u64;
             (entries, reached, case.revision)
         }

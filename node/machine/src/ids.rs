@@ -10,9 +10,9 @@ pub struct ApplicationId(pub u64);
 #[derive(Clone, Copy, Debug)]
 pub struct CaseNumber(pub u64);
 
-/// The place of an entry in its case.
+/// Stands for an author's operation ID within a case.
 #[derive(Clone, Copy, Debug)]
-pub struct Revision(pub u64);
+pub struct OperationDigest(pub [u8; 16]);
 
 /// The place of an entry in its application.
 #[derive(Clone, Copy, Debug)]

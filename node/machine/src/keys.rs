@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use crate::ids::{ApplicationId, CaseNumber, CredentialId, Position, Revision};
+use crate::ids::{ApplicationId, CaseNumber, CredentialId, OperationDigest, Position};
 
-/// A key of the state.
-pub type Key = Vec<u8>;
+/// A key of the state. All but those with a long name in them need no allocation.
+pub type Key = smallvec::SmallVec<[u8; INLINE_BYTES]>;
+const INLINE_BYTES: usize = 40;
 
 /// The first byte of a key. Each variant names the rest of the key and the record under it.
 #[derive(Clone, Copy)]
@@ -32,9 +33,9 @@ enum Prefix {
     Application = 7,
     /// Application, case ID → `Case`.
     Case = 8,
-    /// Application, case number, revision → the entry's position, as a `Number`.
-    Revision = 9,
-    /// Application, case number, author's length, author, operation ID → `Receipt`.
+    /// Application, case number, number of a run of revisions → their `Positions`.
+    Revisions = 9,
+    /// Application, case number, digest of author and operation ID → `Receipt`.
     CaseReceipt = 10,
     /// Application, position → the public `Entry`.
     Entry = 11,
@@ -106,30 +107,30 @@ pub(crate) fn case_id(key: &[u8]) -> String {
     String::from_utf8_lossy(&key[1 + size_of::<u64>()..]).into_owned()
 }
 
-pub(crate) fn revision(application: ApplicationId, case: CaseNumber, revision: Revision) -> Key {
-    key(Prefix::Revision, &[application.0, case.0, revision.0], &[])
+pub(crate) fn revisions(application: ApplicationId, case: CaseNumber, run: u64) -> Key {
+    key(Prefix::Revisions, &[application.0, case.0, run], &[])
 }
 
 pub(crate) fn case_receipt(
     application: ApplicationId,
     case: CaseNumber,
-    author: &str,
-    operation_id: &str,
+    operation: OperationDigest,
 ) -> Key {
-    let author_length = (author.len() as u16).to_be_bytes();
-    let rest = [&author_length, author.as_bytes(), operation_id.as_bytes()];
-    key(Prefix::CaseReceipt, &[application.0, case.0], &rest)
+    key(Prefix::CaseReceipt, &[application.0, case.0], &[&operation.0])
 }
 
 pub(crate) fn entry(application: ApplicationId, position: Position) -> Key {
     key(Prefix::Entry, &[application.0, position.0], &[])
 }
 
+#[inline]
 fn key(prefix: Prefix, numbers: &[u64], rest: &[&[u8]]) -> Key {
-    let rest_bytes: usize = rest.iter().map(|part| part.len()).sum();
-    let mut key = Vec::with_capacity(1 + size_of_val(numbers) + rest_bytes);
-    key.push(prefix as u8);
-    numbers.iter().for_each(|number| key.extend(number.to_be_bytes()));
+    let mut start = [0; INLINE_BYTES];
+    start[0] = prefix as u8;
+    for (field, number) in start[1..].as_chunks_mut().0.iter_mut().zip(numbers) {
+        *field = number.to_be_bytes();
+    }
+    let mut key = Key::from_buf_and_len(start, 1 + size_of_val(numbers));
     rest.iter().for_each(|part| key.extend_from_slice(part));
     key
 }

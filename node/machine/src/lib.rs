@@ -23,6 +23,7 @@
 mod access;
 mod administration;
 mod cases;
+mod changes;
 mod command;
 mod deadlines;
 mod failure;
@@ -34,14 +35,16 @@ mod observations;
 mod operations;
 mod receipts;
 mod records;
+mod revisions;
 mod transaction;
 mod view;
 
 pub use access::{Caller, authenticate};
+pub use changes::Changes;
 pub use command::{Action, Batch, Bootstrap, Command, Tick};
 pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
 pub use ids::{ApplicationId, CredentialId};
-pub use operations::{Applied, apply, cluster_time_ms, missed_page, query};
+pub use operations::{Applied, apply, cluster_time_ms, missed_page, query, refusal_of};
 pub use transaction::Wake;
 pub use view::{Memory, View};

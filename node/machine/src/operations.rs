@@ -1,16 +1,14 @@
 //! The machine's entry points, and the table of who may run each operation and what runs.
 
-use std::collections::BTreeMap;
+use blackboard_proto::{Checked, Error, Operation, Outcome, ReadResponse};
 
-use blackboard_proto::{Checked, Operation, Outcome, ReadResponse};
-use bytes::Bytes;
+use prost::Message;
 
 use crate::{
-    Action, Batch, Caller, Command, CredentialId, Fault, View, Wake, administration, cases,
-    deadlines,
+    Action, Batch, Caller, Changes, Command, CredentialId, Fault, View, Wake, administration,
+    cases, deadlines,
     failure::{Failure, separate},
-    feed,
-    keys::{self, Key},
+    feed, keys,
     records::Cluster,
     transaction::Transaction,
     view::Records,
@@ -21,8 +19,8 @@ use crate::{
 pub struct Applied {
     /// One for each command that carries a request, in order.
     pub outcomes: Vec<Outcome>,
-    /// To be stored in one atomic write. `None` deletes the key.
-    pub writes: BTreeMap<Key, Option<Bytes>>,
+    /// To be stored in one atomic write.
+    pub writes: Changes,
     /// To be signalled once the writes are visible.
     pub wakes: Vec<Wake>,
     /// Cluster time after the batch.
@@ -36,16 +34,28 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
     }
     let mut cluster: Cluster = view.record(&keys::cluster())?.unwrap_or_default();
     cluster.time_ms = cluster.time_ms.max(batch.time_ms);
-    let mut transaction = Transaction::new(view, cluster.time_ms);
+    let mut transaction = Transaction::new(view, cluster.time_ms, 2 * batch.encoded_len());
     transaction.put(keys::cluster(), &cluster);
 
     let mut outcomes = Vec::with_capacity(batch.commands.len());
+    // Most commands come from the same caller as the one before.
+    let mut known: Option<Caller> = None;
     for Command { credential, action } in batch.commands {
         let credential = CredentialId::from_hash(&credential);
         match action.ok_or_else(unknown_command)? {
             Action::Request(request) => {
                 let operation = request.operation.ok_or_else(unknown_command)?;
-                let result = transaction.atomically(|it| write(it, credential, operation));
+                let only_writes_a_case = matches!(operation, Operation::Write(_));
+                let result = transaction.atomically(|state| {
+                    let caller = match known.take().filter(|it| it.id() == credential) {
+                        Some(caller) => caller,
+                        None => Caller::load(state, credential)?,
+                    };
+                    let answer = write(state, &caller, operation);
+                    // Anything else may change what a caller is allowed.
+                    known = only_writes_a_case.then_some(caller);
+                    answer
+                });
                 outcomes.push(separate(result)?);
             }
             Action::Bootstrap(bootstrap) => {
@@ -61,6 +71,12 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
 /// Answers an operation that only reads, as of `view`.
 pub fn query(view: &impl View, caller: CredentialId, query: &Checked) -> Result<Outcome, Fault> {
     separate(read(view, caller, query.operation()))
+}
+
+/// The refusal that `command` would meet if it were applied to `view`.
+pub fn refusal_of(view: &impl View, command: &Command) -> Result<Option<Error>, Fault> {
+    let outcome = apply(view, Batch::new(0, vec![command.clone()]))?.outcomes.pop();
+    Ok(outcome.and_then(Result::err))
 }
 
 /// The first page of what a stale writer missed: the entries after the revision that it expected,
@@ -88,13 +104,8 @@ pub fn cluster_time_ms(view: &impl View) -> Result<u64, Fault> {
 type Handled = Result<blackboard_proto::Answer, Failure>;
 
 /// A handler takes the proof of the right that it needs, so no row can leave out its check.
-fn write(
-    state: &mut Transaction<impl View>,
-    caller: CredentialId,
-    operation: Operation,
-) -> Handled {
+fn write(state: &mut Transaction<impl View>, caller: &Caller, operation: Operation) -> Handled {
     use administration::{create_application, create_tenant, issue_token, set_limits};
-    let caller = Caller::load(state, caller)?;
     match operation {
         Operation::Write(it) => cases::write(state, &caller.agent()?, it),
         Operation::CreateTenant(it) => create_tenant(state, caller.administrator()?, &it),

@@ -47,15 +47,15 @@ pub struct Credential {
 }
 
 /// The head of a case. The default is a case that nobody has written to.
-#[derive(Clone, Copy, Message)]
+#[derive(Message)]
 pub struct Case {
     #[prost(uint64, tag = "1")]
     pub number: u64,
     #[prost(uint64, tag = "2")]
     pub revision: u64,
-    /// The position of the newest entry, which spares its readers a look-up.
-    #[prost(uint64, tag = "3")]
-    pub position: u64,
+    /// The positions of the newest run of revisions.
+    #[prost(fixed64, repeated, tag = "3")]
+    pub positions: Vec<u64>,
     #[prost(uint64, tag = "4")]
     pub observations: u64,
     #[prost(uint64, tag = "5")]
@@ -65,6 +65,16 @@ pub struct Case {
     /// A standing case, as `main` is, has no cap on observations and no default expiry.
     #[prost(bool, tag = "7")]
     pub standing: bool,
+    /// Two bytes of each receipt's digest, for the first receipts of the case.
+    #[prost(bytes, tag = "8")]
+    pub receipt_tags: Vec<u8>,
+}
+
+/// The positions of one run of a case's revisions.
+#[derive(Message)]
+pub struct Positions {
+    #[prost(uint64, repeated, tag = "1")]
+    pub positions: Vec<u64>,
 }
 
 #[derive(Message)]

@@ -5,12 +5,12 @@ use std::{any::type_name, collections::BTreeMap, ops::Range};
 use bytes::Bytes;
 use prost::Message;
 
-use crate::{Fault, keys::Key};
+use crate::{Changes, Fault, keys::Key};
 
 /// An ordered map of bytes that does not change while the machine looks at it.
 pub trait View {
-    /// The value under `key`.
-    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Fault>;
+    /// What `read` makes of the value under `key`.
+    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault>;
 
     /// The keys and values in `range`, in order.
     fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>>;
@@ -19,7 +19,11 @@ pub trait View {
 /// Typed reads, for any view.
 pub trait Records: View {
     fn record<R: Message + Default>(&self, key: &[u8]) -> Result<Option<R>, Fault> {
-        self.get(key)?.map(|value| decode(&value)).transpose()
+        self.get(key, decode)?.transpose()
+    }
+
+    fn has(&self, key: &[u8]) -> Result<bool, Fault> {
+        Ok(self.get(key, |_| ())?.is_some())
     }
 
     /// A record that another one points to, so that its absence is damage.
@@ -42,19 +46,19 @@ pub struct Memory(pub BTreeMap<Key, Bytes>);
 
 impl Memory {
     /// Stores what [`apply`](crate::apply) returned.
-    pub fn write(&mut self, writes: BTreeMap<Key, Option<Bytes>>) {
-        for (key, value) in writes {
+    pub fn write(&mut self, writes: &Changes) {
+        for (key, value) in writes.iter() {
             match value {
-                Some(value) => self.0.insert(key, value),
-                None => self.0.remove(&key),
+                Some(value) => self.0.insert(key.clone(), Bytes::copy_from_slice(value)),
+                None => self.0.remove(key),
             };
         }
     }
 }
 
 impl View for Memory {
-    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Fault> {
-        Ok(self.0.get(key).cloned())
+    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+        Ok(self.0.get(key).map(|value| read(value)))
     }
 
     fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {

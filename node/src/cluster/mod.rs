@@ -23,7 +23,7 @@ use crate::{
     folder::Folder,
     halt::{Cause, Halt},
     monitor,
-    peers::{Directory, Network, Peer},
+    peers::{Directory, Network, Pacing, Peer},
     raft::{self, Raft, StoredMembership},
     settings::PeerSettings,
     storage::{Log, State, Store},
@@ -46,6 +46,9 @@ pub struct Cluster {
     pub leadership: watch::Sender<Leadership>,
     /// Whether the last quorum check passed, with this replica caught up to it.
     pub in_touch: AtomicBool,
+    /// Whether anyone has waited here for entries lately.
+    pub has_subscribers: AtomicBool,
+    pub pacing: Arc<Pacing>,
     log: Log,
     clock: Arc<Clock>,
     purging: Arc<RwLock<()>>,
@@ -62,14 +65,16 @@ impl Cluster {
     ) -> anyhow::Result<Arc<Self>> {
         let identity = folder.identity();
         let me = Peer { id: identity.node_id, name: identity.name };
+        let directory = Arc::new(Directory::new(peers, folder.clone())?);
         let network = Network {
-            directory: Arc::new(Directory::new(peers, folder.clone())?),
+            pacing: Arc::new(Pacing::new(directory.names().len())),
+            directory: directory.clone(),
             clock: Arc::new(Clock::new(me.id)),
             state: state.clone(),
             halt: halt.clone(),
             purging: Arc::default(),
         };
-        let Network { directory, clock, purging, .. } = network.clone();
+        let Network { clock, pacing, purging, .. } = network.clone();
         let config = Arc::new(raft::config().validate()?);
         let raft = Raft::new(me.id, config, network, log.clone(), applier).await?;
         Ok(Arc::new(Self {
@@ -81,6 +86,8 @@ impl Cluster {
             halt,
             leadership: watch::Sender::default(),
             in_touch: AtomicBool::new(false),
+            has_subscribers: AtomicBool::new(false),
+            pacing,
             log,
             clock,
             purging,
@@ -102,7 +109,7 @@ impl Cluster {
 
     pub async fn stop(&self) -> Result<(), Fault> {
         let _ = self.raft.shutdown().await;
-        self.state.flush().await
+        self.state.clone().flush().await
     }
 
     pub fn leads(&self) -> bool {

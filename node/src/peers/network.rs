@@ -23,7 +23,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, Streaming};
 
-use super::{Directory, Lane, Peer};
+use super::{Directory, Lane, Pacing, Peer};
 use crate::{
     cluster::Clock,
     halt::Halt,
@@ -38,6 +38,7 @@ type Appended = Result<AppendResult<Types>, RPCError<Types>>;
 pub struct Network {
     pub directory: Arc<Directory>,
     pub clock: Arc<Clock>,
+    pub pacing: Arc<Pacing>,
     pub state: Arc<State>,
     pub halt: Halt,
     /// Held for reading while a snapshot travels, since its recipient will need the log after it.
@@ -107,6 +108,7 @@ impl Connection {
         let response = responses.message().await?.ok_or_else(closed)?;
         *self.heartbeats.lock() = Some((requests, responses));
         self.network.clock.note(self.peer.id, response.clock_ms);
+        self.network.pacing.note_subscribers(self.peer.id, response.has_subscribers);
         Ok(response.into())
     }
 
@@ -158,15 +160,23 @@ impl NetStreamAppend<Types> for Connection {
     where
         S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
     {
-        let (this, requests) = (&*self, input.map(wire::AppendRequest::from));
+        let this = &*self;
         Box::pin(async move {
             if matches!(this.lane, Lane::Control) {
-                return Ok(requests.then(move |request| briefly(this.heartbeat(request))).boxed());
+                return Ok(input.then(move |it| briefly(this.heartbeat(it.into()))).boxed());
             }
+            let (pacing, id) = (this.network.pacing.clone(), this.peer.id);
+            let place = pacing.enter(id);
+            let requests = pacing.pace(id, input).map(wire::AppendRequest::from);
             // From here on, the connection's keep-alive is what notices a dead peer.
             let responses = async { this.client(Lane::Bulk)?.append(requests).await };
             let responses = responses.await.map_err(unreachable)?.into_inner();
-            Ok(responses.map(|response| Ok(response.map_err(unreachable)?.into())).boxed())
+            let note = move |response: Result<wire::AppendResponse, Status>| {
+                let response = response.map_err(unreachable)?;
+                place.note_matched(response.matched.map(Into::into));
+                Ok(response.into())
+            };
+            Ok(responses.map(note).boxed())
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Answering peers.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use anyhow::Context;
 use blackboard_machine::{Batch, Fault};
@@ -88,7 +88,8 @@ impl peer_server::Peer for Server {
                     let lost = format!("the log has lost entry {}, which it acknowledged", log_id.index);
                     Err(cluster.halt.in_call(Fault::Damaged(lost)))?;
                 }
-                yield wire::AppendResponse { clock_ms: wall_clock_ms(), ..result.into() };
+                let has_subscribers = cluster.has_subscribers.load(Ordering::Relaxed);
+                yield wire::AppendResponse { clock_ms: wall_clock_ms(), has_subscribers, ..result.into() };
             }
         })))
     }
@@ -143,7 +144,12 @@ impl peer_server::Peer for Server {
         // A command that the machine cannot run would stop every node, so none is taken on trust.
         let batch = Batch::decode(self.accept(request)?.batch).ok().filter(Batch::is_well_formed);
         let mut batch = batch.ok_or_else(|| Status::invalid_argument("a malformed batch"))?;
-        let response = match self.0.append(&mut batch).await? {
+        let committed = self.0.append(&mut batch).await?;
+        // The follower must apply the entry before it can show a stale writer what it missed.
+        if committed.iter().flat_map(|it| &it.outcomes).any(Result::is_err) {
+            self.0.pacing.hurry();
+        }
+        let response = match committed {
             Some(done) => wire::ProposeResponse {
                 index: Some(done.index),
                 responses: done.outcomes.into_iter().map(Into::into).collect(),
@@ -156,6 +162,7 @@ impl peer_server::Peer for Server {
     async fn read_index(&self, request: Request<Empty>) -> Answer<wire::ReadIndexResponse> {
         self.accept(request)?;
         let index = self.0.confirm_leadership().await.ok_or_else(|| stopped("not the leader"))?;
+        self.0.pacing.hurry();
         Ok(Response::new(wire::ReadIndexResponse { index }))
     }
 

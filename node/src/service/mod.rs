@@ -6,10 +6,11 @@ mod proposer;
 mod shares;
 mod standing;
 mod wakeups;
+mod write;
 
 use std::{sync::Arc, time::Instant};
 
-use blackboard_machine::{self as machine, Caller, Command, CredentialId, Fault};
+use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
 use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, StatusResponse, Token};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
@@ -96,27 +97,6 @@ impl Service {
                 self.query(caller, &checked)
             }
         }
-    }
-
-    async fn write(&self, caller: &Caller, checked: Checked) -> Outcome {
-        let guard = match checked.operation() {
-            Operation::Write(write) => {
-                write.expected_revision.map(|it| (write.case_id.clone(), it))
-            }
-            _ => None,
-        };
-        let (index, mut outcome) =
-            self.proposer.propose(Command::request(caller.id(), checked)).await?;
-        if let Err(error) = &mut outcome
-            && let (Code::Stale, Some(current), Some((case_id, expected))) =
-                (error.code(), error.current_revision, guard)
-            && self.barrier.catch_up(index).await.is_ok()
-        {
-            let missed = self
-                .read(|view| machine::missed_page(view, caller.id(), &case_id, expected, current));
-            error.missed = missed.ok().flatten().map(Box::new);
-        }
-        outcome
     }
 
     fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {

@@ -1,10 +1,14 @@
 //! Packs queued writes into log entries. There is no timer: a lone write leaves at once, and those
 //! that arrive while batches are in flight share the next one.
+//!
+//! Of the writes in a batch that expect the same revision of a case, only the first enters the log.
+//! Its rivals are nearly sure to be refused, which one replica can find out for less than three.
 
-use std::sync::Arc;
+use std::{hash::BuildHasher, sync::Arc};
 
 use blackboard_machine::Command;
 use blackboard_proto::{Code, Error, Outcome};
+use foldhash::{HashSet, fast::RandomState};
 use futures::channel::oneshot;
 use prost::Message;
 use tokio::{
@@ -18,20 +22,30 @@ use crate::{
     limits, monitor,
 };
 
-/// The index of the entry that held the write, and what the machine made of it.
-type Proposed = Result<(u64, Outcome), Error>;
+/// What became of a command.
+pub enum Proposed {
+    Applied(Outcome),
+    /// It was kept out of the log, because a rival went first.
+    Outrun(Box<Command>),
+}
+
+/// With the index of an entry that was proposed after the command came, and is committed.
+type Reply = oneshot::Sender<Result<(u64, Proposed), Error>>;
 
 struct Proposal {
     command: Command,
+    /// Equal for rivals.
+    contest: Option<u64>,
     bytes: usize,
     queued_at: Instant,
-    reply: oneshot::Sender<Proposed>,
+    reply: Reply,
 }
 
 pub struct Proposer {
     queue: mpsc::UnboundedSender<Proposal>,
     /// Bounds the queue, by bytes.
     room: Arc<Semaphore>,
+    hasher: RandomState,
 }
 
 impl Proposer {
@@ -39,15 +53,22 @@ impl Proposer {
         let (queue, proposals) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(limits::QUEUED_WRITE_BYTES));
         tokio::spawn(pack(proposals, cluster, room.clone()));
-        Self { queue, room }
+        Self { queue, room, hasher: RandomState::default() }
     }
 
-    pub async fn propose(&self, command: Command) -> Proposed {
+    /// Only a command with a `guard`, which is a case and its expected revision, can be outrun.
+    pub async fn propose(
+        &self,
+        command: Command,
+        guard: Option<&(String, u64)>,
+    ) -> Result<(u64, Proposed), Error> {
         let bytes = command.encoded_len() + limits::WRITE_OVERHEAD_BYTES;
         self.room.try_acquire_many(bytes as u32).map_err(|_| overloaded("writes"))?.forget();
+        let contest = guard.map(|guard| self.hasher.hash_one(guard));
         let (reply, proposed) = oneshot::channel();
         // A failure drops `reply`, and shows below.
-        let _ = self.queue.send(Proposal { command, bytes, queued_at: Instant::now(), reply });
+        let _ =
+            self.queue.send(Proposal { command, contest, bytes, queued_at: Instant::now(), reply });
         proposed.await.unwrap_or_else(|_| {
             Err(Error::new(Code::OutcomeUnknown, "the node stopped; send the write again"))
         })
@@ -61,19 +82,26 @@ async fn pack(
 ) {
     let slots = Arc::new(Semaphore::new(limits::BATCHES_IN_FLIGHT));
     let batch_writes = metrics::histogram!(monitor::BATCH_WRITES);
+    let mut contests = HashSet::default();
     while let Ok(slot) = slots.clone().acquire_owned().await
         && let Some(first) = proposals.recv().await
     {
         let deadline = first.queued_at + limits::LEADER_WAIT;
-        let mut bytes = first.bytes;
-        let (mut commands, mut replies) = (vec![first.command], vec![first.reply]);
-        while bytes < limits::BATCH_BYTES
-            && let Ok(next) = proposals.try_recv()
+        let (mut bytes, mut commands, mut callers) = (0, Vec::new(), Callers::default());
+        for proposal in [first].into_iter().chain(std::iter::from_fn(|| proposals.try_recv().ok()))
         {
-            bytes += next.bytes;
-            commands.push(next.command);
-            replies.push(next.reply);
+            if proposal.contest.is_some_and(|contest| !contests.insert(contest)) {
+                callers.outrun.push((proposal.reply, Box::new(proposal.command)));
+            } else {
+                commands.push(proposal.command);
+                callers.entered.push(proposal.reply);
+            }
+            bytes += proposal.bytes;
+            if bytes >= limits::BATCH_BYTES {
+                break;
+            }
         }
+        contests.clear();
         batch_writes.record(commands.len() as f64);
         let (cluster, room) = (cluster.clone(), room.clone());
         tokio::spawn(async move {
@@ -83,22 +111,39 @@ async fn pack(
             };
             room.add_permits(bytes);
             drop(slot);
-            answer(replies, committed);
+            callers.answer(committed);
         });
     }
 }
 
-/// A caller that has gone away needs no answer.
-fn answer(replies: Vec<oneshot::Sender<Proposed>>, committed: Result<Committed, Error>) {
-    match committed {
-        Ok(Committed { index, outcomes }) => {
-            for (reply, outcome) in replies.into_iter().zip(outcomes) {
-                let _ = reply.send(Ok((index, outcome)));
+/// Those who wait for one batch.
+#[derive(Default)]
+struct Callers {
+    entered: Vec<Reply>,
+    outrun: Vec<(Reply, Box<Command>)>,
+}
+
+impl Callers {
+    /// A caller that has gone away needs no answer.
+    fn answer(self, committed: Result<Committed, Error>) {
+        match committed {
+            Ok(Committed { index, outcomes }) => {
+                let applied =
+                    self.entered.into_iter().zip(outcomes.into_iter().map(Proposed::Applied));
+                let outrun =
+                    self.outrun.into_iter().map(|(reply, it)| (reply, Proposed::Outrun(it)));
+                for (reply, proposed) in applied.chain(outrun) {
+                    let _ = reply.send(Ok((index, proposed)));
+                }
             }
-        }
-        Err(error) => {
-            for reply in replies {
-                let _ = reply.send(Err(error.clone()));
+            Err(error) => {
+                for reply in self.entered {
+                    let _ = reply.send(Err(error.clone()));
+                }
+                for (reply, _) in self.outrun {
+                    let message = "the node lost its leader for a moment; try again";
+                    let _ = reply.send(Err(Error::new(Code::Unavailable, message)));
+                }
             }
         }
     }

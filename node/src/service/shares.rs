@@ -12,6 +12,7 @@ pub struct Shares {
 #[derive(Default)]
 struct Held {
     total: usize,
+    used: bool,
     by_caller: HashMap<CredentialId, usize>,
 }
 
@@ -27,20 +28,26 @@ impl Shares {
         self.held.lock().total
     }
 
+    /// Whether any slot has been held since this was last asked.
+    pub fn were_used(&self) -> bool {
+        let Held { total, used, .. } = &mut *self.held.lock();
+        std::mem::replace(used, *total > 0)
+    }
+
     pub fn take(&self, caller: CredentialId) -> Option<Slot<'_>> {
-        let Held { total, by_caller } = &mut *self.held.lock();
+        let Held { total, used, by_caller } = &mut *self.held.lock();
         if by_caller.get(&caller).copied().unwrap_or(0) >= self.capacity - *total {
             return None;
         }
         *by_caller.entry(caller).or_default() += 1;
-        *total += 1;
+        (*total, *used) = (*total + 1, true);
         Some(Slot(self, caller))
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let Held { total, by_caller } = &mut *self.0.held.lock();
+        let Held { total, by_caller, .. } = &mut *self.0.held.lock();
         *total -= 1;
         let own = by_caller.entry(self.1).or_insert(1);
         *own -= 1;

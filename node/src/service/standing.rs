@@ -40,6 +40,7 @@ impl Service {
                 sleep(limits::LEADER_RETRY).await;
             }
             loop {
+                self.cluster.has_subscribers.store(self.poll_slots.were_used(), Ordering::Relaxed);
                 let checked = self.barrier.wait().await;
                 // A full queue of reads says nothing about the quorum.
                 if !checked.as_ref().is_err_and(|error| error.code() == Code::Overloaded) {

@@ -1,18 +1,8 @@
 //! The only writer of the state: it runs committed entries through the machine.
 
-use std::{
-    cell::RefCell,
-    collections::BTreeMap,
-    io,
-    ops::Range,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{io, sync::Arc, time::Instant};
 
-use blackboard_machine::{
-    Batch, Fault, View, Wake,
-    keys::{self, Key},
-};
+use blackboard_machine::{Batch, Fault, Wake, keys};
 use blackboard_proto::Outcome;
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
@@ -23,19 +13,16 @@ use openraft::{
 };
 use parking_lot::Mutex;
 use prost::Message;
+use tokio::task::JoinHandle;
 
-use super::{Checkpoint, State, StateView, rocks::blocking};
+use super::{Checkpoint, State, faults::blocking};
 use crate::{
     halt::Halt,
     limits, monitor,
     raft::{Entry, LogId, SnapshotMeta, StoredMembership, Types, wire::Progress},
 };
 
-/// How soon a write is tried again while RocksDB catches up with its flushes.
-const STALL_PAUSE: Duration = Duration::from_millis(2);
-
 type Snapshot = SnapshotOf<Types, Checkpoint>;
-type HotRecords = quick_cache::unsync::Cache<Key, Option<Bytes>>;
 
 /// Told of changes once they can be read.
 pub trait Listener: Send + Sync {
@@ -47,7 +34,8 @@ pub trait Listener: Send + Sync {
 pub struct Applier {
     snapshots: Snapshots,
     progress: Progress,
-    hot: Mutex<HotRecords>,
+    /// Stores the recent changes, while newer ones gather.
+    flush: Option<JoinHandle<()>>,
     listener: Arc<dyn Listener>,
 }
 
@@ -65,14 +53,9 @@ impl Applier {
         halt: Halt,
         listener: Arc<dyn Listener>,
     ) -> Result<Self, Fault> {
-        let progress = state.live().database.progress()?;
+        let progress = state.live().layers.database.progress()?;
         let snapshots = Snapshots { state, newest: Arc::default(), halt };
-        Ok(Self {
-            snapshots,
-            progress,
-            hot: Mutex::new(HotRecords::new(limits::HOT_RECORDS)),
-            listener,
-        })
+        Ok(Self { snapshots, progress, flush: None, listener })
     }
 
     pub(super) fn applied(&self) -> Option<LogId> {
@@ -91,17 +74,10 @@ impl Applier {
             EntryPayload::Blank => None,
         };
         let time_ms = applied.as_ref().map(|applied| applied.time_ms);
-        let (outcomes, writes, wakes) =
+        let (outcomes, mut writes, wakes) =
             applied.map(|it| (it.outcomes, it.writes, it.wakes)).unwrap_or_default();
-        // Blocking in a stalled write would also stop this thread's heartbeats.
-        while !self.try_store(&writes)? {
-            tokio::time::sleep(STALL_PAUSE).await;
-        }
-        let hot = self.hot.get_mut();
-        writes
-            .into_iter()
-            .filter(|(key, _)| keys::is_hot(key))
-            .for_each(|(key, it)| hot.insert(key, it));
+        writes.set(&keys::node(), Some(&self.progress.encode_to_vec()));
+        let unstored_bytes = self.snapshots.state.live().layers.write(&writes);
         self.snapshots.state.applied.send_modify(|applied| {
             applied.index = entry.log_id.index;
             if let Some(time_ms) = time_ms {
@@ -109,49 +85,31 @@ impl Applier {
             }
         });
         self.listener.wake(&wakes);
+        self.make_room(unstored_bytes).await;
         Ok(outcomes)
     }
 
-    fn run(&mut self, batch: Bytes) -> Result<blackboard_machine::Applied, Fault> {
+    fn run(&self, batch: Bytes) -> Result<blackboard_machine::Applied, Fault> {
         let undecodable = |cause| Fault::Undecodable(format!("a log entry ({cause})"));
         let batch = Batch::decode(batch).map_err(undecodable)?;
-        let hot = RefCell::new(self.hot.get_mut());
-        self.snapshots
-            .state
-            .read(|stored| blackboard_machine::apply(&Cached { stored, hot }, batch))
+        self.snapshots.state.read(|view| blackboard_machine::apply(view, batch))
     }
 
-    fn try_store(&self, writes: &BTreeMap<Key, Option<Bytes>>) -> Result<bool, Fault> {
-        let live = self.snapshots.state.live();
-        let mut changes = live.database.changes();
-        changes.set(&keys::node(), Some(&self.progress.encode_to_vec()));
-        writes.iter().for_each(|(key, value)| changes.set(key, value.as_deref()));
-        changes.try_write()
-    }
-}
-
-/// The state, with its hot records at hand.
-struct Cached<'a, 'b> {
-    stored: &'a StateView<'a>,
-    hot: RefCell<&'b mut HotRecords>,
-}
-
-impl View for Cached<'_, '_> {
-    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Fault> {
-        if !keys::is_hot(key) {
-            return self.stored.get(key);
+    /// Starts a flush once enough has gathered, and waits if the disk falls behind.
+    async fn make_room(&mut self, unstored_bytes: usize) {
+        let running = self.flush.as_mut().filter(|flush| !flush.is_finished());
+        match running {
+            Some(flush) if unstored_bytes >= limits::RECENT_STATE_BYTES * 3 / 2 => {
+                let _ = flush.await;
+                self.flush = None;
+            }
+            None if unstored_bytes >= limits::RECENT_STATE_BYTES => {
+                let Snapshots { state, halt, .. } = self.snapshots.clone();
+                let flush = async move { state.flush().await.unwrap_or_else(|it| halt.now(it)) };
+                self.flush = Some(tokio::spawn(flush));
+            }
+            _ => {}
         }
-        let mut hot = self.hot.borrow_mut();
-        if let Some(value) = hot.get(key) {
-            return Ok(value.clone());
-        }
-        let value = self.stored.get(key)?;
-        hot.insert(key.to_vec(), value.clone());
-        Ok(value)
-    }
-
-    fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
-        self.stored.scan(range)
     }
 }
 
@@ -196,10 +154,10 @@ impl RaftStateMachine<Types> for Applier {
         let installed = blocking(move || {
             snapshots.state.replace(&checkpoint.path())?;
             snapshots.keep(checkpoint);
-            snapshots.state.live().database.progress()
+            snapshots.state.live().layers.database.progress()
         });
         self.progress = installed.await.map_err(|fault| self.snapshots.halt.in_raft(fault))?;
-        self.hot.get_mut().clear();
+
         self.listener.wake_all();
         metrics::counter!(monitor::SNAPSHOTS_INSTALLED).increment(1);
         Ok(())

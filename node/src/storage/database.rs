@@ -1,28 +1,29 @@
 //! One RocksDB database of the machine's keys: the live state, or a snapshot of it.
+//!
+//! It takes changes only in bulk, as sorted table files, so it has no memtable and no log to fill.
 
-use std::{ops::Range, path::Path};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use blackboard_machine::{
-    Fault, View,
+    Changes, Fault, View,
     keys::{self, Key},
 };
 use bytes::Bytes;
+use itertools::Itertools;
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, Cache, ColumnFamily, ColumnFamilyDescriptor, DB,
-    DBCompressionType, ErrorKind, FlushOptions, ReadOptions, Snapshot, WriteBatch, WriteOptions,
-    checkpoint::Checkpoint,
+    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType,
+    IngestExternalFileOptions, IteratorMode, LogLevel, Options, ReadOptions, SstFileWriter,
+    WaitForCompactOptions, checkpoint::Checkpoint, properties,
 };
 
-use super::rocks::{self, OrFault};
+use super::faults::OrFault;
 use crate::{
     limits,
     raft::{encoding::decode, wire::Progress},
 };
-
-/// Small records, written all over their key range and compacted often.
-const RECORDS: &str = "default";
-/// Entries arrive in key order, so on their own they are seldom rewritten.
-const ENTRIES: &str = "entries";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -31,147 +32,140 @@ pub enum Access {
     Read,
 }
 
-pub struct Database(DB);
-
-/// Changes to be written together.
-pub struct Changes<'a> {
-    database: &'a Database,
-    batch: WriteBatch,
-}
-
-/// The database as it was at one moment.
-pub struct StateView<'a> {
-    database: &'a Database,
-    options: ReadOptions,
-    snapshot: Snapshot<'a>,
+pub struct Database {
+    db: DB,
+    options: Options,
+    hot: quick_cache::sync::Cache<Key, Option<Bytes>>,
 }
 
 impl Database {
     pub fn open(path: &Path, cache: &Cache, access: Access) -> Result<Self, Fault> {
-        let mut options = rocks::options();
+        let mut options = options(cache);
         options.create_if_missing(access == Access::Create);
-        options.create_missing_column_families(access == Access::Create);
-        // With no write-ahead log, this is what keeps the two families at the same entry.
-        options.set_atomic_flush(true);
-        let families = [RECORDS, ENTRIES].map(|name| family(name, cache));
         let db = match access {
-            Access::Read => DB::open_cf_descriptors_read_only(&options, path, families, false),
-            Access::Create | Access::Write => DB::open_cf_descriptors(&options, path, families),
+            Access::Read => DB::open_for_read_only(&options, path, false),
+            Access::Create | Access::Write => DB::open(&options, path),
         };
-        db.or_fault().map(Self)
-    }
-
-    pub fn view(&self) -> StateView<'_> {
-        let (snapshot, mut options) = (self.0.snapshot(), ReadOptions::default());
-        options.set_snapshot(&snapshot);
-        StateView { database: self, options, snapshot }
+        Ok(Self {
+            db: db.or_fault()?,
+            options,
+            hot: quick_cache::sync::Cache::new(limits::HOT_RECORDS),
+        })
     }
 
     pub fn progress(&self) -> Result<Progress, Fault> {
-        Ok(decode(&self.view().get(&keys::node())?.unwrap_or_default())?)
+        Ok(self.get(&keys::node(), decode)?.transpose()?.unwrap_or_default())
     }
 
-    pub fn changes(&self) -> Changes<'_> {
-        Changes { database: self, batch: WriteBatch::default() }
+    /// Stores `changes` durably, all or nothing, by way of files in `scratch`. No one may read the
+    /// changed keys here meanwhile.
+    pub fn store(&self, changes: &Changes, scratch: &Path) -> Result<(), Fault> {
+        let unmerged = self.db.property_int_value(&properties::num_files_at_level(0)).or_fault()?;
+        if unmerged > Some(limits::UNMERGED_TABLES) {
+            self.db.wait_for_compact(&WaitForCompactOptions::default()).or_fault()?;
+        }
+        // In a file of their own, new entries overlap nothing, and so are seldom rewritten.
+        let mut files = Vec::<PathBuf>::new();
+        for (is_entry, pairs) in &changes.iter().chunk_by(|(key, _)| keys::is_entry(key)) {
+            let file = scratch.join(if is_entry { "entries.sst" } else { "records.sst" });
+            self.write_table(&file, pairs).or_fault()?;
+            files.push(file);
+        }
+        if !files.is_empty() {
+            let mut options = IngestExternalFileOptions::default();
+            options.set_move_files(true);
+            self.db.ingest_external_file_opts(&options, files).or_fault()?;
+        }
+        for (key, value) in changes.iter().filter(|(key, _)| keys::is_hot(key)) {
+            self.hot.insert(key.clone(), value.map(Bytes::copy_from_slice));
+        }
+        Ok(())
     }
 
-    /// Makes everything that was written durable.
-    pub fn flush(&self) -> Result<(), Fault> {
-        self.0.flush_cfs_opt(&self.families(), &FlushOptions::default()).or_fault()
-    }
-
-    /// Flushes, and links the files into a new folder.
+    /// Links the files into a new folder.
     pub fn checkpoint(&self, path: &Path) -> Result<(), Fault> {
-        Checkpoint::new(&self.0).and_then(|it| it.create_checkpoint(path)).or_fault()
+        Checkpoint::new(&self.db).and_then(|it| it.create_checkpoint(path)).or_fault()
     }
 
     /// Every key and value, in order, checked against their checksums and kept out of the cache.
     pub fn pairs(&self) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
-        self.families().into_iter().flat_map(|family| {
-            let mut options = ReadOptions::default();
-            options.fill_cache(false);
-            self.iterate(family, options)
-        })
+        let mut options = ReadOptions::default();
+        options.fill_cache(false);
+        self.iterate(options)
     }
 
-    fn iterate(
+    fn write_table<'a>(
         &self,
-        family: &ColumnFamily,
-        options: ReadOptions,
-    ) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> + use<'_> {
-        let pairs = self.0.iterator_cf_opt(family, options, rocksdb::IteratorMode::Start);
-        pairs.map(|pair| pair.or_fault().map(|(key, value)| (key.into(), value.into())))
-    }
-
-    fn families(&self) -> [&ColumnFamily; 2] {
-        [RECORDS, ENTRIES].map(|name| self.family(name))
-    }
-
-    fn family_of(&self, key: &[u8]) -> &ColumnFamily {
-        self.family(if keys::is_entry(key) { ENTRIES } else { RECORDS })
-    }
-
-    fn family(&self, name: &str) -> &ColumnFamily {
-        self.0.cf_handle(name).expect("both families were opened")
-    }
-}
-
-fn family(name: &str, cache: &Cache) -> ColumnFamilyDescriptor {
-    let mut table = BlockBasedOptions::default();
-    table.set_block_cache(cache);
-    // Indexes and filters come in small parts, through the cache, so only the busy ones take memory.
-    table.set_cache_index_and_filter_blocks(true);
-    table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
-    let mut options = rocks::options();
-    options.set_write_buffer_size(limits::STATE_MEMTABLE_BYTES);
-    options.set_compression_type(DBCompressionType::Lz4);
-    if name == RECORDS {
-        // Every write looks for its receipt, which is almost never there.
-        table.set_bloom_filter(10.0, false);
-        table.set_partition_filters(true);
-        options.set_memtable_prefix_bloom_ratio(0.02);
-        options.set_memtable_whole_key_filtering(true);
-    } else {
-        table.set_block_size(16 << 10);
-    }
-    options.set_block_based_table_factory(&table);
-    ColumnFamilyDescriptor::new(name, options)
-}
-
-impl Changes<'_> {
-    pub fn set(&mut self, key: &[u8], value: Option<&[u8]>) {
-        let family = self.database.family_of(key);
-        match value {
-            Some(value) => self.batch.put_cf(family, key, value),
-            None => self.batch.delete_cf(family, key),
+        file: &Path,
+        pairs: impl Iterator<Item = (&'a Key, Option<&'a [u8]>)>,
+    ) -> Result<(), rocksdb::Error> {
+        let mut table = SstFileWriter::create(&self.options);
+        table.open(file)?;
+        for (key, value) in pairs {
+            match value {
+                Some(value) => table.put(key, value)?,
+                None => table.delete(key)?,
+            }
         }
+        table.finish()
     }
 
-    /// Returns false, having written nothing, if RocksDB is behind with its flushes or compactions.
-    pub fn try_write(self) -> Result<bool, Fault> {
-        let mut options = WriteOptions::default();
-        options.disable_wal(true);
-        options.set_no_slowdown(true);
-        options.set_memtable_insert_hint_per_batch(true);
-        match self.database.0.write_opt(self.batch, &options) {
-            Err(error) if error.kind() == ErrorKind::Incomplete => Ok(false),
-            result => result.or_fault().map(|()| true),
-        }
+    fn iterate(&self, options: ReadOptions) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
+        let pairs = self.db.iterator_opt(IteratorMode::Start, options);
+        pairs.map(|pair| pair.or_fault().map(|(key, value)| (Key::from_slice(&key), value.into())))
     }
 }
 
-impl View for StateView<'_> {
-    fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Fault> {
-        let value =
-            self.database.0.get_pinned_cf_opt(self.database.family_of(key), key, &self.options);
-        Ok(value.or_fault()?.map(|value| Bytes::copy_from_slice(&value)))
+impl View for Database {
+    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+        let stored = || self.db.get_pinned(key).or_fault();
+        if !keys::is_hot(key) {
+            return Ok(stored()?.as_deref().map(read));
+        }
+        let value = match self.hot.get(key) {
+            Some(value) => value,
+            None => {
+                let value = stored()?.as_deref().map(Bytes::copy_from_slice);
+                self.hot.insert(Key::from_slice(key), value.clone());
+                value
+            }
+        };
+        Ok(value.as_deref().map(read))
     }
 
     fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
-        let family = self.database.family_of(&range.start);
         let mut options = ReadOptions::default();
-        options.set_snapshot(&self.snapshot);
-        options.set_iterate_range(range);
-        self.database.iterate(family, options)
+        options.set_iterate_range(range.start.to_vec()..range.end.to_vec());
+        self.iterate(options)
     }
+}
+
+fn options(cache: &Cache) -> Options {
+    let mut table = BlockBasedOptions::default();
+    table.set_block_cache(cache);
+    table.set_block_size(8 << 10);
+    table.set_bloom_filter(10.0, false);
+    // Indexes and filters come in small parts, through the cache, so only the busy ones take memory.
+    table.set_cache_index_and_filter_blocks(true);
+    table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
+    table.set_partition_filters(true);
+
+    let mut options = Options::default();
+    options.set_block_based_table_factory(&table);
+    options.set_compression_type(DBCompressionType::Lz4);
+    // New records come a few MiB at a time, and should be merged into something of that size.
+    options.set_max_bytes_for_level_base(16 << 20);
+    options.set_target_file_size_base(16 << 20);
+    options.set_max_open_files(limits::OPEN_TABLES);
+    options.set_max_file_opening_threads(1);
+    options.set_avoid_unnecessary_blocking_io(true);
+    // Written out bit by bit, a table does not stall the log's syncs.
+    options.set_bytes_per_sync(1 << 20);
+    options.set_max_manifest_file_size(4 << 20);
+    options.set_manifest_preallocation_size(64 << 10);
+    options.set_log_level(LogLevel::Warn);
+    options.set_keep_log_file_num(2);
+    options.set_max_log_file_size(1 << 20);
+    options.set_stats_dump_period_sec(0);
+    options
 }

@@ -1,4 +1,4 @@
-//! The log and the state, each a RocksDB database of its own.
+//! The log, in files of its own, and the state, in RocksDB.
 //!
 //! The log is the only write-ahead log: it is synced before anything is acknowledged. The state is
 //! written without one, always together with the index of the entry that it has reached, so after a
@@ -7,32 +7,30 @@
 //!
 //! ```text
 //! log/        Raft's entries, its vote, and how far it has purged
-//! log-mark    how far the log was synced, to tell a damaged log from a torn last write
 //! state-N/    the machine's keys; installing a snapshot makes the next N
 //! scratch/    snapshots, which are checkpoints of the state
 //! ```
 
 mod applier;
 mod database;
+mod faults;
+mod layers;
 mod log;
-mod log_disk;
-mod log_mark;
-mod rocks;
 mod snapshot;
 mod state;
 #[cfg(test)]
 mod tests;
 
-use std::{fs, path::Path, sync::Arc};
+use std::{fs, path::Path, sync::Arc, thread};
 
 pub use applier::{Applier, Listener};
 use blackboard_machine::Fault;
-pub use database::StateView;
+pub use layers::StateView;
 pub use log::Log;
 pub use snapshot::{Checkpoint, Incoming};
 pub use state::{Applied, State};
 
-use self::rocks::OrFault;
+use self::faults::OrFault;
 use crate::{folder, halt::Halt};
 
 pub struct Store {
@@ -45,7 +43,7 @@ impl Store {
     /// Makes an empty store, in place of whatever an interrupted attempt left.
     pub fn create(path: &Path, halt: &Halt, listener: Arc<dyn Listener>) -> Result<Self, Fault> {
         folder::remove_folder(path).and_then(|()| fs::create_dir(path)).or_fault()?;
-        log_disk::LogDisk::create(path)?;
+        Log::create(path)?;
         State::create(path)?;
         path.ancestors().take(2).try_for_each(folder::sync).or_fault()?;
         Self::open(path, halt, listener)
@@ -60,4 +58,16 @@ impl Store {
         }
         Ok(Self { log, applier, state })
     }
+}
+
+/// Bulk writing takes a core for tens of milliseconds, which calls should not have to wait out.
+fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let yielding = || {
+        // Elsewhere this would lower the whole process.
+        if cfg!(target_os = "linux") {
+            let _ = rustix::process::nice(10);
+        }
+        work()
+    };
+    thread::scope(|scope| scope.spawn(yielding).join()).expect("a panic aborts the node")
 }

@@ -3,9 +3,9 @@
 //! Reading a checkpoint key by key verifies every checksum, so a damaged node finds out before it
 //! spreads anything. Neither side holds more than a few chunks in memory.
 
-use std::{path::PathBuf, sync::Arc, thread, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
-use blackboard_machine::Fault;
+use blackboard_machine::{Changes, Fault};
 use futures::Stream;
 use tempfile::TempDir;
 use tokio::sync::mpsc;
@@ -14,7 +14,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::{
     State,
     database::{Access, Database},
-    rocks::blocking,
+    faults::blocking,
 };
 use crate::{
     limits,
@@ -34,7 +34,9 @@ pub struct Checkpoint {
 impl Checkpoint {
     pub(super) fn take(state: &State) -> Result<Self, Fault> {
         let folder = state.scratch()?;
-        state.live().database.checkpoint(&folder.path().join(DATABASE))?;
+        let live = state.live();
+        live.layers.flush(folder.path())?;
+        live.layers.database.checkpoint(&folder.path().join(DATABASE))?;
         Self::open(folder, state)
     }
 
@@ -58,7 +60,7 @@ impl Checkpoint {
                 for pair in database.pairs() {
                     let (key, value) = pair?;
                     bytes += key.len() + value.len();
-                    chunk.push(Pair { key: key.into(), value });
+                    chunk.push(Pair { key: key.into_vec().into(), value });
                     if bytes >= limits::REPLICATION_BYTES {
                         bytes = 0;
                         if sender.blocking_send(Ok(std::mem::take(&mut chunk))).is_err() {
@@ -77,6 +79,7 @@ impl Checkpoint {
 /// A snapshot that is arriving. Dropped unfinished, it leaves nothing.
 pub struct Incoming {
     database: Database,
+    unstored: Changes,
     folder: TempDir,
     state: Arc<State>,
 }
@@ -87,32 +90,33 @@ impl Incoming {
             let folder = state.scratch()?;
             let database =
                 Database::open(&folder.path().join(DATABASE), &state.cache, Access::Create)?;
-            Ok(Self { database, folder, state })
+            Ok(Self { database, unstored: Changes::default(), folder, state })
         })
         .await
     }
 
-    pub async fn add(self, pairs: Vec<Pair>) -> Result<Self, Fault> {
-        blocking(move || {
-            loop {
-                let mut changes = self.database.changes();
-                pairs.iter().for_each(|pair| changes.set(&pair.key, Some(&pair.value)));
-                if changes.try_write()? {
-                    return Ok(self);
-                }
-                thread::sleep(Duration::from_millis(5));
-            }
-        })
-        .await
+    pub async fn add(mut self, pairs: Vec<Pair>) -> Result<Self, Fault> {
+        for Pair { key, value } in pairs {
+            self.unstored.set(&key, Some(&value));
+        }
+        if self.unstored.bytes() < limits::RECENT_STATE_BYTES {
+            return Ok(self);
+        }
+        blocking(move || self.store()).await
     }
 
     pub async fn finish(self) -> Result<Checkpoint, Fault> {
         blocking(move || {
-            let Self { database, folder, state } = self;
-            database.flush()?;
+            let Self { database, folder, state, .. } = self.store()?;
             drop(database);
             Checkpoint::open(folder, &state)
         })
         .await
+    }
+
+    fn store(mut self) -> Result<Self, Fault> {
+        self.database.store(&self.unstored, self.state.scratch()?.path())?;
+        self.unstored.clear();
+        Ok(self)
     }
 }

@@ -14,8 +14,9 @@ use tempfile::TempDir;
 use tokio::sync::watch;
 
 use super::{
-    database::{Access, Database, StateView},
-    rocks::{OrFault, blocking},
+    database::{Access, Database},
+    faults::{OrFault, blocking},
+    layers::{Layers, StateView},
 };
 use crate::{folder, limits};
 
@@ -38,7 +39,7 @@ pub struct State {
 }
 
 pub(super) struct Generation {
-    pub database: Database,
+    pub layers: Layers,
     /// Declared second, so that the database closes before its files go.
     folder: GenerationFolder,
 }
@@ -56,15 +57,7 @@ impl State {
     }
 
     pub(super) fn open(store: &Path) -> Result<Self, Fault> {
-        let mut numbers = Vec::new();
-        for entry in fs::read_dir(store).or_fault()? {
-            let name = entry.or_fault()?.file_name();
-            numbers.extend(
-                name.to_str()
-                    .and_then(|it| it.strip_prefix(GENERATION_PREFIX)?.parse::<u64>().ok()),
-            );
-        }
-        numbers.sort_unstable();
+        let mut numbers = folder::numbered(store, GENERATION_PREFIX).or_fault()?;
         let newest = numbers.pop().ok_or_else(|| Fault::Damaged("the state is missing".into()))?;
         let cache = Cache::new_lru_cache(limits::BLOCK_CACHE_BYTES);
         let live = Generation::open(store, newest, &cache)?;
@@ -80,7 +73,7 @@ impl State {
 
     /// Runs `reader` on one consistent view.
     pub fn read<T>(&self, reader: impl FnOnce(&StateView) -> T) -> T {
-        reader(&self.live().database.view())
+        self.live.read().layers.read(reader)
     }
 
     pub fn applied(&self) -> Applied {
@@ -92,9 +85,8 @@ impl State {
     }
 
     /// Makes the state durable, which spares the next start from applying the log again.
-    pub async fn flush(&self) -> Result<(), Fault> {
-        let live = self.live();
-        blocking(move || live.database.flush()).await
+    pub async fn flush(self: Arc<Self>) -> Result<(), Fault> {
+        blocking(move || self.live().layers.flush(self.scratch()?.path())).await
     }
 
     pub(super) fn live(&self) -> Arc<Generation> {
@@ -125,13 +117,16 @@ impl State {
 impl Generation {
     fn open(store: &Path, number: u64, cache: &Cache) -> Result<Self, Fault> {
         let database = Database::open(&generation_path(store, number), cache, Access::Write)?;
-        Ok(Self { database, folder: GenerationFolder { store: store.to_owned(), number } })
+        Ok(Self {
+            layers: Layers::new(database),
+            folder: GenerationFolder { store: store.to_owned(), number },
+        })
     }
 
     fn applied(&self) -> Result<Applied, Fault> {
         Ok(Applied {
-            index: self.database.progress()?.applied.map_or(0, |log_id| log_id.index),
-            time_ms: cluster_time_ms(&self.database.view())?,
+            index: self.layers.database.progress()?.applied.map_or(0, |log_id| log_id.index),
+            time_ms: cluster_time_ms(&self.layers.database)?,
             seen_at: Instant::now(),
         })
     }

@@ -1,12 +1,8 @@
 //! openraft's conformance suite, and what a restart makes of a store, whole or damaged.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs, path::PathBuf, sync::Arc};
 
-use blackboard_machine::Fault;
+use blackboard_machine::{Changes, Fault, View};
 use openraft::{
     EntryPayload, RaftLogReader, StorageError,
     storage::{RaftLogStorage, RaftLogStorageExt},
@@ -14,7 +10,7 @@ use openraft::{
 };
 use tempfile::TempDir;
 
-use super::{Applier, Log, Store};
+use super::{Applier, Log, State, Store};
 use crate::{
     halt::Halt,
     limits,
@@ -45,12 +41,15 @@ fn entry(term: u64, index: u64, bytes: usize) -> Entry {
     Entry { log_id: log_id(term, index), payload: EntryPayload::Normal(batch) }
 }
 
-fn write_ahead_file(store: &Path) -> PathBuf {
-    let files = fs::read_dir(store.join("log")).unwrap().map(|file| file.unwrap().path());
-    files.filter(|file| file.extension().is_some_and(|it| it == "log")).max().unwrap()
+/// The first segment of the log, and its content without the zeros that follow it.
+fn first_segment(folder: &TempDir) -> (PathBuf, Vec<u8>) {
+    let file = path(folder).join("log/segment-0");
+    let mark = fs::read(path(folder).join("log/mark")).unwrap();
+    let end = u64::from_le_bytes(mark[8..16].try_into().unwrap());
+    (file.clone(), fs::read(file).unwrap()[..end as usize].into())
 }
 
-/// A closed store whose twenty entries are all in its write-ahead file.
+/// A closed store whose twenty entries are all in one segment.
 async fn twenty_synced_entries() -> TempDir {
     let (folder, mut store) = create();
     for index in 0..20 {
@@ -109,8 +108,8 @@ async fn reads_join_the_disk_and_the_tail_without_a_gap() {
 #[tokio::test]
 async fn a_torn_write_after_the_last_sync_is_no_damage() {
     let folder = twenty_synced_entries().await;
-    let file = write_ahead_file(&path(&folder));
-    fs::write(&file, [fs::read(&file).unwrap(), vec![0xab; 50]].concat()).unwrap();
+    let (file, bytes) = first_segment(&folder);
+    fs::write(&file, [bytes, vec![0xab; 50]].concat()).unwrap();
     let state = reopen(&folder).unwrap().log.get_log_state().await.unwrap();
     assert_eq!(state.last_log_id, Some(log_id(1, 19)));
 }
@@ -125,8 +124,7 @@ async fn losing_any_synced_entry_is_damage_and_the_evidence_stays() {
     ];
     for damage in damages {
         let folder = twenty_synced_entries().await;
-        let file = write_ahead_file(&path(&folder));
-        let mut bytes = fs::read(&file).unwrap();
+        let (file, mut bytes) = first_segment(&folder);
         damage(&mut bytes);
         fs::write(&file, &bytes).unwrap();
         assert!(matches!(reopen(&folder), Err(Fault::Damaged(_))));
@@ -136,9 +134,79 @@ async fn losing_any_synced_entry_is_damage_and_the_evidence_stays() {
 
 #[tokio::test]
 async fn a_missing_part_of_the_store_is_damage() {
-    for part in ["log", "log-mark", "state-0", "log/CURRENT", "state-0/CURRENT"] {
+    for part in ["log", "log/mark", "log/segment-0", "state-0", "state-0/CURRENT"] {
         let folder = twenty_synced_entries().await;
         fs::rename(path(&folder).join(part), folder.path().join("elsewhere")).unwrap();
         assert!(matches!(reopen(&folder), Err(Fault::Damaged(_))), "{part}");
     }
+}
+
+/// Fills about five segments, and returns the index of the last entry.
+async fn fill_segments(log: &mut Log, first: u64) -> u64 {
+    let last = first + 5 * limits::LOG_SEGMENT_BYTES / 1_000_000;
+    for index in first..=last {
+        log.blocking_append([entry(1, index, 1_000_000)]).await.unwrap();
+    }
+    last
+}
+
+#[tokio::test]
+async fn purged_segments_are_reused_and_their_old_entries_stay_gone() {
+    let (folder, mut store) = create();
+    store.log.save_vote(&Vote::new(1, 1)).await.unwrap();
+    let purged = fill_segments(&mut store.log, 0).await;
+    store.log.purge(log_id(1, purged)).await.unwrap();
+    let last = fill_segments(&mut store.log, purged + 1).await;
+    drop(store);
+    assert!(fs::read_dir(path(&folder).join("log")).unwrap().count() <= 7);
+
+    let mut log = Log::open(&path(&folder), Halt::default()).unwrap();
+    assert_eq!(log.read_vote().await.unwrap(), Some(Vote::new(1, 1)));
+    let found = log.try_get_log_entries(..).await.unwrap();
+    assert!(found.iter().map(|it| it.log_id.index).eq(purged + 1..=last));
+}
+
+#[tokio::test]
+async fn a_missing_or_shortened_segment_is_damage_wherever_it_lies() {
+    let (folder, mut store) = create();
+    fill_segments(&mut store.log, 0).await;
+    drop(store);
+    for segment in [0, 2, 4] {
+        let file = path(&folder).join(format!("log/segment-{segment}"));
+        let bytes = fs::read(&file).unwrap();
+        fs::remove_file(&file).unwrap();
+        assert!(matches!(reopen(&folder), Err(Fault::Damaged(_))), "{segment}");
+        fs::write(&file, &bytes[..1_500_000]).unwrap();
+        assert!(matches!(reopen(&folder), Err(Fault::Damaged(_))), "{segment}");
+        fs::write(&file, bytes).unwrap();
+    }
+    reopen(&folder).unwrap();
+}
+
+#[tokio::test]
+async fn the_state_reads_the_same_before_and_after_a_flush_and_a_restart() {
+    let (folder, store) = create();
+    let write = |pairs: &[(u8, Option<&[u8]>)]| {
+        let mut changes = Changes::default();
+        // 8 starts the key of a case, which is cached.
+        pairs.iter().for_each(|&(key, value)| changes.set(&[8, key], value));
+        store.state.live().layers.write(&changes);
+    };
+    let check = |state: &State, expected: &[&[u8]]| {
+        state.read(|view| {
+            let got = (1..=3).filter_map(|key| view.get(&[8, key], <[u8]>::to_vec).unwrap());
+            let scanned = view.scan([8][..].into()..[9][..].into()).map(|pair| pair.unwrap().1);
+            assert_eq!(got.collect::<Vec<_>>(), expected);
+            assert_eq!(scanned.collect::<Vec<_>>(), expected);
+        });
+    };
+    write(&[(1, Some(b"old")), (2, Some(b"doomed"))]);
+    store.state.clone().flush().await.unwrap();
+    check(&store.state, &[b"old", b"doomed"]);
+    write(&[(1, Some(b"new")), (2, None), (3, Some(b"added"))]);
+    check(&store.state, &[b"new", b"added"]);
+    store.state.clone().flush().await.unwrap();
+    check(&store.state, &[b"new", b"added"]);
+    drop(store);
+    check(&reopen(&folder).unwrap().state, &[b"new", b"added"]);
 }

@@ -165,3 +165,14 @@ async fn metrics_count_requests_by_outcome() {
     }
     assert_eq!(node.get("/healthz").await.unwrap().0, 200);
 }
+
+#[tokio::test]
+async fn a_write_wins_if_the_rivals_ahead_of_it_are_refused() {
+    let (_cluster, _, client) = start(alone()).await;
+    let (case, large) = (client.case("A"), "x".repeat(9000));
+    let large = Observation::new("dump", &json!({}), &large).unwrap();
+    let rivals = (0..20).map(|rival| case.publish(0, format!("rival-{rival}"), large.clone()));
+    let (refused, won) = tokio::join!(biased; futures::future::join_all(rivals), publish(&case, 1));
+    assert!(refused.into_iter().all(|outcome| code(outcome) == Code::TooLarge));
+    assert_eq!(won.unwrap().revision, 1);
+}

@@ -7,7 +7,7 @@ use std::{
 };
 
 use blackboard_client::{Client, Code, Limits, Observation, Receipt};
-use blackboard_harness::{PATIENCE, Plan, eventually};
+use blackboard_harness::{PATIENCE, Plan, Signal, eventually};
 use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
@@ -187,4 +187,17 @@ async fn real_tool_output_survives_the_leaders_death_unchanged() {
         .map(|it| (it.operation_id.parse().unwrap(), &*it.observation().unwrap().result_json))
         .collect();
     assert!(read_back.into_iter().eq(packages.iter().map(|package| package.get()).enumerate()));
+}
+
+#[tokio::test]
+async fn writes_go_on_whichever_follower_stalls() {
+    let (mut cluster, token, _) = start(Plan::default()).await;
+    let leader = cluster.leader().await.unwrap();
+    let client = cluster.client_of(leader, &token).with_deadline(PATIENCE);
+    for follower in [(leader + 1) % 3, (leader + 2) % 3] {
+        cluster.nodes[follower].signal(Signal::STOP);
+        fill(&client.case(follower.to_string()), 1..=20).await;
+        cluster.nodes[follower].signal(Signal::CONT);
+    }
+    assert_eq!(agreed_entries(&cluster, &token).await.len(), 40);
 }

@@ -121,14 +121,10 @@ async fn a_node_with_a_damaged_log_rejoins_as_a_new_member() {
     traffic(&client, "A").await;
     let (before, entries) = (status(&cluster).await, agreed_entries(&cluster, &token).await);
     cluster.nodes[2].kill();
-    for file in fs::read_dir(cluster.nodes[2].folder.join("store/log")).unwrap() {
-        let path = file.unwrap().path();
-        if path.extension().is_some_and(|extension| extension == "log") {
-            let mut bytes = fs::read(&path).unwrap();
-            bytes[5000] ^= 1;
-            fs::write(path, bytes).unwrap();
-        }
-    }
+    let segment = cluster.nodes[2].folder.join("store/log/segment-0");
+    let mut bytes = fs::read(&segment).unwrap();
+    bytes[5000] ^= 1;
+    fs::write(segment, bytes).unwrap();
     cluster.start().await.unwrap();
     assert!(cluster.nodes[2].log().contains("the store is lost"));
     assert_replaced(&cluster, &before, 2).await;

@@ -136,3 +136,22 @@ async fn a_subscriber_leaves_a_node_that_is_cut_off_from_its_peers() {
     });
     assert_eq!(revisions(&entries), [1, 2, 3]);
 }
+
+#[tokio::test]
+async fn subscriptions_at_one_cursor_share_a_poll_and_one_that_stalls_holds_up_no_other() {
+    let (cluster, _, client) = start(alone()).await;
+    let case = client.case("A");
+    let [mut stalled, mut first, mut second] = [(); 3].map(|()| case.subscribe(0));
+    tokio::select! {
+        _ = take(&mut stalled, 1) => unreachable!("nothing is written yet"),
+        () = wait_for_polls(&cluster, 0, 1.0) => {}
+    }
+    let (first, second, ()) = tokio::join!(take(&mut first, 3), take(&mut second, 3), async {
+        fill(&case, [1]).await;
+        wait_for_polls(&cluster, 0, 1.0).await;
+        fill(&case, [2, 3]).await;
+    });
+    for entries in [first, second, take(&mut stalled, 3).await] {
+        assert_eq!(revisions(&entries), [1, 2, 3]);
+    }
+}

@@ -37,7 +37,7 @@ impl Board {
         let batch = Batch::decode(&*logged).unwrap();
         assert!(batch.is_well_formed());
         let applied = apply(&self.state, batch).unwrap();
-        self.state.write(applied.writes.clone());
+        self.state.write(&applied.writes);
         applied
     }
 

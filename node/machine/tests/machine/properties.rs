@@ -196,3 +196,21 @@ fn what_a_later_version_wrote_is_a_fault_and_never_skipped() {
         assert!(matches!(apply(&board.state, batch), Err(Fault::Undecodable(_))));
     }
 }
+
+/// A case's head holds only the newest positions and the first receipts' tags.
+#[test]
+fn a_long_case_keeps_every_revision_and_receipt() {
+    let mut board = Board::new();
+    let write = |revision: u64| {
+        board::write("main", Some(revision), &revision.to_string(), &[revision.to_string()])
+    };
+    let receipts: Vec<_> = (0..300).map(|revision| board.call("ann", write(revision))).collect();
+    for (revision, receipt) in (0..).zip(receipts) {
+        assert_eq!(board.call("ann", write(revision)).unwrap(), receipt.unwrap());
+        let read =
+            ReadRequest { case_id: "main".into(), start: Some(Start::AfterRevision(revision)) };
+        let page = ReadRequest::response(board.call("bob", read).unwrap()).unwrap();
+        let revisions = page.entries.iter().map(|entry| entry.revision);
+        assert!(revisions.eq(revision + 1..=300.min(revision + 20)));
+    }
+}

@@ -1,6 +1,11 @@
 //! Raft's log. An append is readable at once, from memory. One thread writes whatever has queued
 //! and syncs it, so under load one sync covers many entries.
 
+mod disk;
+mod index;
+mod mark;
+mod segment;
+
 use std::{
     collections::BTreeMap,
     fmt::Debug,
@@ -21,10 +26,11 @@ use openraft::{
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::{
-    log_disk::{Change, Head, LogDisk},
-    rocks::{OrFault, blocking},
+use self::{
+    disk::{Change, Disk, Files},
+    index::Head,
 };
+use super::faults::{OrFault, blocking};
 use crate::{
     halt::Halt,
     limits, monitor,
@@ -38,7 +44,7 @@ pub struct Log {
 }
 
 struct Shared {
-    disk: LogDisk,
+    files: Arc<Files>,
     memory: Mutex<Memory>,
     /// One permit for each byte that may wait for the disk.
     room: Semaphore,
@@ -64,15 +70,20 @@ struct Job {
 struct Writer(Option<(mpsc::Sender<Job>, JoinHandle<()>)>);
 
 impl Log {
+    pub(super) fn create(store: &Path) -> Result<(), Fault> {
+        Disk::create(store).or_fault()
+    }
+
     pub(super) fn open(store: &Path, halt: Halt) -> Result<Self, Fault> {
-        let (disk, head, appended_bytes) = LogDisk::open(store)?;
+        let (disk, appended_bytes) = Disk::open(store)?;
+        let (head, files) = (disk.head(), disk.files.clone());
         let memory =
             Mutex::new(Memory { head, tail: BTreeMap::new(), tail_bytes: 0, appended_bytes });
         let room = Semaphore::new(limits::UNSYNCED_LOG_BYTES);
-        let shared = Arc::new(Shared { disk, memory, room, halt });
+        let shared = Arc::new(Shared { files, memory, room, halt });
         let (jobs, queue) = mpsc::channel();
         let for_thread = shared.clone();
-        let write = move || for_thread.write_until_closed(&queue, head.vote);
+        let write = move || for_thread.write_until_closed(disk, &queue);
         let thread = thread::Builder::new().name("log-writer".into()).spawn(write).or_fault()?;
         Ok(Self { shared, writer: Arc::new(Writer(Some((jobs, thread)))) })
     }
@@ -107,7 +118,7 @@ impl Log {
             return Ok(in_memory);
         }
         let (shared, end) = (self.shared.clone(), on_disk.end);
-        let read = blocking(move || shared.disk.read(on_disk, most_bytes)).await;
+        let read = blocking(move || shared.files.read(on_disk, most_bytes)).await;
         let mut entries = read.map_err(|fault| self.shared.halt.in_raft(fault))?;
         if entries.last().is_none_or(|last| last.log_id.index + 1 == end) {
             entries.extend(in_memory);
@@ -122,35 +133,29 @@ fn stopped() -> io::Error {
 
 impl Shared {
     /// Stops for good at an error: after a failed sync, nothing says what the disk holds.
-    fn write_until_closed(&self, queue: &mpsc::Receiver<Job>, mut vote: Option<Vote>) {
+    fn write_until_closed(&self, disk: Disk, queue: &mpsc::Receiver<Job>) {
+        if let Err(fault) = self.write_jobs(disk, queue).or_fault() {
+            self.halt.now(fault);
+            self.room.close();
+        }
+    }
+
+    fn write_jobs(&self, mut disk: Disk, queue: &mpsc::Receiver<Job>) -> io::Result<()> {
         let sync_seconds = metrics::histogram!(monitor::LOG_SYNC_SECONDS);
         while let Ok(first) = queue.recv() {
             let jobs: Vec<Job> = [first].into_iter().chain(queue.try_iter()).collect();
-            let mut written = None;
-            for job in &jobs {
-                match &job.change {
-                    Change::Vote(new) => vote = Some(*new),
-                    Change::Append(entries) => written = entries.last().map(|it| it.log_id.index),
-                    Change::TruncateFrom(_) => written = None,
-                    Change::PurgeThrough(_) => {}
-                }
-            }
             let started = Instant::now();
-            if let Err(fault) = self.disk.write(jobs.iter().map(|job| &job.change), vote) {
-                self.halt.now(fault);
-                self.room.close();
-                return;
-            }
+            disk.write(jobs.iter().map(|job| &job.change))?;
             sync_seconds.record(started.elapsed());
             self.room.add_permits(jobs.iter().map(|job| job.permits).sum());
             // Completion is a watermark. With the newest first, Raft is woken once.
             jobs.into_iter().rev().for_each(|job| job.done.io_completed(Ok(())));
-            if let Some(index) = written {
-                self.memory
-                    .lock()
-                    .forget_while(|it, bytes| it <= index && bytes > limits::LOG_TAIL_BYTES);
-            }
+            let unwritten = disk.head().last.next_index();
+            let spare = |index, bytes| index < unwritten && bytes > limits::LOG_TAIL_BYTES;
+            self.memory.lock().forget_while(spare);
+            disk.rotate()?;
         }
+        Ok(())
     }
 }
 
@@ -236,7 +241,8 @@ impl RaftLogStorage<Types> for Log {
     }
 
     async fn save_vote(&mut self, vote: &Vote) -> io::Result<()> {
-        self.write(Change::Vote(*vote)).await?;
+        let head = Head { vote: Some(*vote), ..self.shared.memory.lock().head };
+        self.write(Change::Head(head)).await?;
         self.shared.memory.lock().head.vote = Some(*vote);
         Ok(())
     }
@@ -265,15 +271,16 @@ impl RaftLogStorage<Types> for Log {
             Some(last) => self.read(last.index..from, usize::MAX).await?.pop(),
             None => None,
         };
-        {
+        let head = {
             let mut memory = self.shared.memory.lock();
             if from < memory.head.last.next_index() {
                 memory.head.last = kept.map(|entry| entry.log_id).or(memory.head.purged);
             }
             let dropped = memory.tail.split_off(&from);
             memory.tail_bytes -= dropped.values().map(raft::weight).sum::<usize>();
-        }
-        self.write(Change::TruncateFrom(from)).await
+            memory.head
+        };
+        self.write(Change::Head(head)).await
     }
 
     /// Does not wait for the disk: a purge that a crash undoes loses nothing.
@@ -284,6 +291,6 @@ impl RaftLogStorage<Types> for Log {
             memory.head.last = Some(log_id);
         }
         memory.forget_while(|index, _| index <= log_id.index);
-        self.submit(Change::PurgeThrough(log_id), 0, IOFlushed::noop())
+        self.submit(Change::Head(memory.head), 0, IOFlushed::noop())
     }
 }

@@ -1,0 +1,59 @@
+//! Subscriptions of one client that wait at the same cursor share a poll, so an entry crosses the
+//! network once for a host, however many of its agents follow the case.
+
+use std::sync::Arc;
+
+use blackboard_proto::{PollRequest, PollResponse};
+use foldhash::HashMap;
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared, WeakShared},
+};
+use parking_lot::Mutex;
+use tokio::runtime::{self, Handle};
+
+use crate::{Client, Cursor, Result};
+
+/// How long one poll waits on the node before the next takes its place.
+const WAIT_MS: u32 = 30_000;
+
+type Poll = BoxFuture<'static, Result<Arc<PollResponse>>>;
+/// A poll's timers belong to one runtime.
+type Key = (runtime::Id, Cursor);
+
+#[derive(Debug, Default)]
+pub struct Polls(Mutex<HashMap<Key, WeakShared<Poll>>>);
+
+impl Polls {
+    /// The page after `cursor`, through any outage. Whoever awaits it drives it, so a subscriber
+    /// that stalls holds up no other.
+    pub fn after(self: &Arc<Self>, client: &Client, cursor: Cursor) -> Shared<Poll> {
+        let key = (Handle::current().id(), cursor);
+        let mut polls = self.0.lock();
+        if let Some(poll) = polls.get(&key).and_then(WeakShared::upgrade) {
+            return poll;
+        }
+        let poll = run(client.clone(), Listing(self.clone(), key.clone())).boxed().shared();
+        polls.extend(poll.downgrade().map(|weak| (key, weak)));
+        poll
+    }
+}
+
+async fn run(client: Client, listing: Listing) -> Result<Arc<PollResponse>> {
+    let Listing(_, (_, cursor)) = &listing;
+    loop {
+        match client.call(PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS }).await {
+            Err(error) if error.is_retryable() => {}
+            page => return page.map(Arc::new),
+        }
+    }
+}
+
+/// Takes a poll off the list when it ends, or when nobody waits for it any more.
+struct Listing(Arc<Polls>, Key);
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        self.0.0.lock().remove(&self.1);
+    }
+}

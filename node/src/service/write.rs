@@ -1,0 +1,41 @@
+//! A write's way to its outcome, and what a stale writer is told.
+
+use blackboard_machine::{self as machine, Caller, Command};
+use blackboard_proto::{Checked, Code, Operation, Outcome};
+
+use super::{Service, proposer::Proposed};
+
+impl Service {
+    pub(super) async fn write(&self, caller: &Caller, checked: Checked) -> Outcome {
+        let guard = match checked.operation() {
+            Operation::Write(write) => {
+                write.expected_revision.map(|it| (write.case_id.clone(), it))
+            }
+            _ => None,
+        };
+        let (mut command, mut may_be_outrun) = (Command::request(caller.id(), checked), true);
+        let (index, mut outcome) = loop {
+            match self.proposer.propose(command, guard.as_ref().filter(|_| may_be_outrun)).await? {
+                (index, Proposed::Applied(outcome)) => break (index, outcome),
+                (index, Proposed::Outrun(outrun)) => {
+                    // The rival's entry does for this refusal what a quorum check does for a read.
+                    self.barrier.catch_up(index).await?;
+                    if let Some(refusal) = self.read(|view| machine::refusal_of(view, &outrun))? {
+                        break (index, Err(refusal));
+                    }
+                    (command, may_be_outrun) = (*outrun, false);
+                }
+            }
+        };
+        if let Err(error) = &mut outcome
+            && let (Code::Stale, Some(current), Some((case_id, expected))) =
+                (error.code(), error.current_revision, guard)
+            && self.barrier.catch_up(index).await.is_ok()
+        {
+            let missed = self
+                .read(|view| machine::missed_page(view, caller.id(), &case_id, expected, current));
+            error.missed = missed.ok().flatten().map(Box::new);
+        }
+        outcome
+    }
+}
