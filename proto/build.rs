@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let serde = "#[derive(serde::Serialize, serde::Deserialize)]";
     tonic_prost_build::configure()
         .build_client(grpc)
-        .build_server(grpc)
+        .build_server(false)
         .boxed(".blackboard.v1.Error.missed")
         .type_attribute(".blackboard.v1.Cursor", serde)
         .enum_attribute(".blackboard.v1.Cursor.scope", "#[serde(rename_all = \"snake_case\")]")

@@ -42,7 +42,10 @@ impl Polls {
 async fn run(client: Client, listing: Listing) -> Result<Arc<PollResponse>> {
     let Listing(_, (_, cursor)) = &listing;
     loop {
-        match client.call(PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS }).await {
+        match client
+            .call(PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS, max_bytes: 0 })
+            .await
+        {
             Err(error) if error.is_retryable() => {}
             page => return page.map(Arc::new),
         }

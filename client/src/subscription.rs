@@ -27,7 +27,7 @@ pub struct Subscription {
 
 impl Subscription {
     pub(crate) fn new(client: Client, polls: Arc<Polls>, cursor: Cursor) -> Self {
-        let first = PollRequest { cursor: Some(cursor.clone()), wait_ms: 0 };
+        let first = PollRequest { cursor: Some(cursor.clone()), ..PollRequest::default() };
         let pages = async_stream::try_stream! {
             let mut page = Arc::new(Box::pin(client.call(first)).await?);
             loop {

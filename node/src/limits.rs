@@ -39,6 +39,20 @@ pub const BATCHES_IN_FLIGHT: usize = 2;
 pub const QUEUED_READS: usize = 50_000;
 /// Polls beyond this, waiting for an entry, are refused as overload. One token may hold half.
 pub const WAITING_POLLS: usize = 50_000;
+/// Further connections are closed at once.
+pub const CLIENT_CONNECTIONS: usize = 10_000;
+/// Each peer needs three, and a few more while old ones time out.
+pub const PEER_CONNECTIONS: usize = 256;
+/// A connection that sends nothing for this long is closed. A live one answers pings sooner.
+pub const CONNECTION_SILENCE: Duration = ms(45_000);
+/// Decoding takes about three steps for a field, and the largest write has about 700 fields.
+pub const DECODING_STEPS: usize = 20_000;
+/// The large messages that may be partly received or unread. One token may hold half.
+pub const TRANSIT_BYTES: usize = 64 << 20;
+/// A smaller message costs no more than its stream does, and is not counted.
+pub const SMALL_MESSAGE_BYTES: usize = 16 << 10;
+/// What the node holds for a `Subscribe` call that stops reading.
+pub const STREAMED_PAGE_BYTES: u32 = 32 << 10;
 /// The concurrent gRPC calls on one connection.
 pub const STREAMS_PER_CONNECTION: u32 = 1024;
 /// What a connection may send ahead of the node's reading.

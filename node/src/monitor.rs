@@ -8,7 +8,7 @@ use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
 use openraft::async_runtime::WatchReceiver;
 use tokio::net::TcpListener;
 
-use crate::service::Service;
+use crate::{cluster::wall_clock_ms, service::Service};
 
 pub const REQUESTS: &str = "blackboard_requests_total";
 pub const REQUEST_SECONDS: &str = "blackboard_request_duration_seconds";
@@ -85,6 +85,7 @@ fn sample(service: &Service) {
     for (name, help, value) in [
         ("blackboard_ready", "1 if /readyz passes", service.is_ready().into()),
         ("blackboard_leader", "1 if this node leads", raft.state.is_leader().into()),
+        ("blackboard_clock_seconds", "This node's wall clock", wall_clock_ms() / 1000),
         ("blackboard_term", "The Raft term", raft.current_term),
         ("blackboard_log_index", "The last entry in the log", raft.last_log_index.unwrap_or(0)),
         ("blackboard_applied_index", "The last entry applied", index(raft.last_applied)),

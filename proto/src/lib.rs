@@ -1,7 +1,7 @@
 //! The public schema of Blackboard, and the few rules that clients and nodes must agree on.
 //!
 //! Each operation is defined once, in the `.proto` files under `blackboard/v1`. The build derives
-//! everything mechanical from them: the messages, the gRPC stubs (feature `grpc`) and the
+//! everything mechanical from them: the messages, the gRPC client (feature `grpc`) and the
 //! [table of operations](with_operations).
 
 mod cases;

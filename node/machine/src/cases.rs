@@ -92,8 +92,9 @@ pub fn write(
     if case.revision == 0
         && let Some(lifetime_ms) = case.lifetime_ms(application.limits)
     {
-        case.expires_at_ms = Some(now_ms + lifetime_ms);
-        deadlines::schedule(state, now_ms + lifetime_ms, author.application, &case_id);
+        let end_ms = now_ms.saturating_add(lifetime_ms);
+        case.expires_at_ms = Some(end_ms);
+        deadlines::schedule(state, end_ms, author.application, &case_id);
     }
     let first_position = application.position + 1;
     let mut entry = Entry {
@@ -178,8 +179,8 @@ fn page(
 ) -> Result<ReadResponse, Fault> {
     let application: Application = view.required(&keys::application(id))?;
     let page_entries = limits::effective(application.limits).page_entries();
-    let entries =
-        entries(view, id, case, after, last.min(after.saturating_add(page_entries.into())))?;
+    let page_end = last.min(after.saturating_add(page_entries.into()));
+    let entries = entries(view, id, case, after, page_end, PAGE_BYTES)?;
     let reached = after + entries.len() as u64;
     Ok(ReadResponse {
         revision: last,
@@ -189,20 +190,21 @@ fn page(
     })
 }
 
-/// The entries after revision `after` and up to `last`, as far as they fit in a page.
+/// The entries after revision `after` and up to `last`, ending early once they reach `max_bytes`.
 pub fn entries(
     view: &impl View,
     id: ApplicationId,
     case: &Case,
     after: u64,
     last: u64,
+    max_bytes: usize,
 ) -> Result<Vec<Entry>, Fault> {
     let (mut entries, mut bytes) = (Vec::new(), 0);
     if after < last {
         revisions::visit(view, id, case, after, |position| {
             let entry: Entry = view.required(&keys::entry(id, position))?;
             bytes += entry.encoded_len();
-            let more = entry.revision < last && bytes < PAGE_BYTES;
+            let more = entry.revision < last && bytes < max_bytes;
             entries.push(entry);
             Ok(more)
         })?;

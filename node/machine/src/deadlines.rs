@@ -25,7 +25,7 @@ pub fn next_deadline_ms(view: &impl View) -> Result<Option<u64>, Fault> {
 /// Time itself has closed the cases that are due. This tells their subscribers.
 pub fn sweep(state: &mut Transaction<impl View>) -> Result<(), Fault> {
     let mut cluster: Cluster = state.required(&keys::cluster())?;
-    let due = state.scan(keys::deadlines(cluster.swept_ms..state.now_ms + 1));
+    let due = state.scan(keys::deadlines(cluster.swept_ms..state.now_ms.saturating_add(1)));
     for (key, value) in due.take(DEADLINES_PER_TICK).collect::<Result<Vec<_>, _>>()? {
         let Deadline { due_ms, application, case_id } = decode(&value)?;
         cluster.swept_ms = due_ms;

@@ -29,11 +29,15 @@ pub fn poll(
                        read again and start from a new cursor";
         return Err(refusal(Code::HistoryChanged, message));
     }
+    let max_bytes = match request.max_bytes as usize {
+        0 => PAGE_BYTES,
+        wanted => wanted.min(PAGE_BYTES),
+    };
     let (entries, after, newest) = match &scope {
         Some(Scope::CaseId(case_id)) => {
             let case = cases::accessible(view, reader, case_id)?;
             let last = after.saturating_add(PAGE_ENTRIES as u64);
-            let entries = cases::entries(view, reader.application, &case, after, last)?;
+            let entries = cases::entries(view, reader.application, &case, after, last, max_bytes)?;
             let reached = after + entries.len() as u64;
             (entries, reached, case.revision)
         }
@@ -41,7 +45,7 @@ pub fn poll(
             let id = reader.application;
             let newest = view.required::<Application>(&keys::application(id))?.position;
             let (entries, reached) =
-                under_prefix(view, id, prefix, after, newest, cluster.time_ms)?;
+                under_prefix(view, id, prefix, after, newest, cluster.time_ms, max_bytes)?;
             (entries, reached, newest)
         }
         None => unreachable!("a checked cursor has a scope"),
@@ -59,6 +63,7 @@ fn under_prefix(
     after: u64,
     newest: u64,
     now_ms: u64,
+    max_bytes: usize,
 ) -> Result<(Vec<Entry>, u64), Fault> {
     let (mut entries, mut reached, mut bytes) = (Vec::new(), after, 0);
     if after >= newest {
@@ -75,7 +80,7 @@ fn under_prefix(
             entries.push(entry);
         }
         bytes += value.len();
-        if bytes >= PAGE_BYTES {
+        if bytes >= max_bytes {
             break;
         }
     }

@@ -40,7 +40,8 @@ pub fn caller<T>(request: &tonic::Request<T>) -> Arc<Caller> {
 pub fn undecodable(status: &Status) -> Option<Error> {
     match status.code() {
         tonic::Code::OutOfRange => {
-            let message = format!("a message is over {MESSAGE_BYTES} bytes; split it");
+            let message =
+                format!("a message is over {MESSAGE_BYTES} bytes, or has too many parts; split it");
             Some(Error::new(Code::TooLarge, message))
         }
         tonic::Code::Internal => Some(Error::new(Code::Invalid, status.message())),

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use blackboard_proto::{
     self as proto, Call, Cursor, PollRequest, PollResponse, Reply, StatusRequest, StatusResponse,
-    Typed, blackboard_server::Blackboard, limits::POLL_WAIT_MS,
+    Typed, limits::POLL_WAIT_MS,
 };
 use futures::stream::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{authentication::caller, session};
-use crate::service::Service;
+use super::{authentication::caller, blackboard_server::Blackboard, session};
+use crate::{limits, service::Service};
 
 type Answer<T> = Result<Response<T>, Status>;
 type Items<T> = BoxStream<'static, Result<T, Status>>;
@@ -26,11 +26,12 @@ impl Calls {
     /// The first page comes at once, even if empty, to give the subscriber a cursor with a history.
     fn pages(&self, request: Request<Cursor>) -> Items<PollResponse> {
         let (service, caller) = (self.0.clone(), caller(&request));
-        let mut poll = PollRequest { cursor: Some(request.into_inner()), wait_ms: 0 };
+        let max_bytes = limits::STREAMED_PAGE_BYTES;
+        let mut poll = PollRequest { cursor: Some(request.into_inner()), wait_ms: 0, max_bytes };
         Box::pin(async_stream::try_stream! {
             loop {
                 let page = PollRequest::response(service.call(&caller, poll.into()).await?)?;
-                poll = PollRequest { cursor: page.cursor.clone(), wait_ms: POLL_WAIT_MS };
+                poll = PollRequest { cursor: page.cursor.clone(), wait_ms: POLL_WAIT_MS, max_bytes };
                 yield page;
             }
         })

@@ -2,20 +2,26 @@
 
 mod authentication;
 mod calls;
+mod codec;
+mod connections;
 mod session;
+mod transit;
+
+tonic::include_proto!("blackboard.v1");
 
 use std::{sync::Arc, time::Duration};
 
-use blackboard_proto::{SCHEMA, blackboard_server, limits::MESSAGE_BYTES};
+use blackboard_proto::{SCHEMA, limits::MESSAGE_BYTES};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    service::Routes,
-    transport::{Server, server::TcpIncoming},
-};
+use tonic::{service::Routes, transport::Server};
 use tonic_health::ServingStatus;
 
-use crate::{limits, service::Service};
+pub use self::connections::accept;
+use crate::{
+    limits,
+    service::{Service, Shares},
+};
 
 /// Health and reflection need no token, and so take only small messages.
 const OPEN_MESSAGE_BYTES: usize = 4096;
@@ -29,7 +35,9 @@ pub async fn serve(
     let calls = blackboard_server::BlackboardServer::new(calls::Calls(service.clone()))
         .max_decoding_message_size(MESSAGE_BYTES);
     let guard = axum::middleware::from_fn_with_state(service.clone(), authentication::guard);
-    let guarded = Routes::new(calls).into_axum_router().route_layer(guard);
+    let bound =
+        axum::middleware::from_fn_with_state(Shares::new(limits::TRANSIT_BYTES), transit::bound);
+    let guarded = Routes::new(calls).into_axum_router().route_layer(bound).route_layer(guard);
 
     let (reporter, health) = tonic_health::server::health_reporter();
     let reflection = || {
@@ -54,10 +62,11 @@ pub async fn serve(
         }
     };
     let router = server(limits::CLIENT_KEEPALIVE).add_routes(routes);
+    let connections = accept(port, limits::CLIENT_CONNECTIONS);
     tokio::select! {
         biased;
         () = report_health => Ok(()),
-        served = router.serve_with_incoming_shutdown(connections(port), draining.cancelled()) => Ok(served?),
+        served = router.serve_with_incoming_shutdown(connections, draining.cancelled()) => Ok(served?),
     }
 }
 
@@ -70,8 +79,4 @@ pub fn server(keepalive: Duration) -> Server {
         .max_frame_size(limits::FRAME_BYTES)
         .http2_keepalive_interval(Some(keepalive))
         .http2_keepalive_timeout(Some(keepalive))
-}
-
-pub fn connections(port: TcpListener) -> TcpIncoming {
-    TcpIncoming::from(port).with_nodelay(Some(true))
 }

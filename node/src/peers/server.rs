@@ -33,7 +33,7 @@ pub async fn serve(port: TcpListener, cluster: Arc<Cluster>) -> anyhow::Result<(
         .max_decoding_message_size(limits::PEER_MESSAGE_BYTES);
     let mut server = grpc::server(limits::PEER_BULK_SILENCE);
     let router = server.add_service(InterceptedService::new(peers, secret));
-    Ok(router.serve_with_incoming(grpc::connections(port)).await?)
+    Ok(router.serve_with_incoming(grpc::accept(port, limits::PEER_CONNECTIONS)).await?)
 }
 
 struct Server(Arc<Cluster>);

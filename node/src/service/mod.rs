@@ -12,10 +12,11 @@ use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
 use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, StatusResponse, Token};
+pub use shares::{Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
 
-use self::{barrier::Barrier, proposer::Proposer, shares::Shares};
+use self::{barrier::Barrier, proposer::Proposer};
 use crate::{cluster::Cluster, limits, monitor, storage::StateView};
 
 pub struct Service {

@@ -20,13 +20,15 @@ impl Service {
         let Operation::Poll(PollRequest {
             cursor: Some(Cursor { scope: Some(scope), .. }),
             wait_ms,
+            max_bytes,
         }) = poll.operation()
         else {
             unreachable!("a checked poll has a scope");
         };
-        let (scope, application) = (scope.clone(), caller.application()?);
+        let (scope, max_bytes, application) = (scope.clone(), *max_bytes, caller.application()?);
         let deadline = Instant::now() + Duration::from_millis((*wait_ms).into());
-        let _slot = self.poll_slots.take(caller.id()).ok_or_else(|| overloaded("subscribers"))?;
+        let _slot =
+            self.poll_slots.take(caller.id(), 1).ok_or_else(|| overloaded("subscribers"))?;
         loop {
             let watch = self.wakeups.watch(application, &scope);
             self.check_serving()?;
@@ -43,7 +45,7 @@ impl Service {
                 if !page.more {
                     cursor.after = cursor.after.max(watch.quiet_through());
                 }
-                poll = Checked::new(PollRequest { cursor: Some(cursor), wait_ms: 0 })?;
+                poll = Checked::new(PollRequest { cursor: Some(cursor), wait_ms: 0, max_bytes })?;
             }
         }
     }

@@ -1,58 +1,64 @@
-//! A pool of slots that no caller can drain: each may hold half of what the others have left.
+//! A pool that no caller can drain: each may hold half of what the others have left.
+
+use std::sync::Arc;
 
 use blackboard_machine::CredentialId;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-pub struct Shares {
-    capacity: usize,
-    held: Mutex<Held>,
-}
+#[derive(Clone)]
+pub struct Shares(Arc<Mutex<Pool>>);
 
 #[derive(Default)]
-struct Held {
-    total: usize,
+struct Pool {
+    capacity: usize,
+    taken: usize,
     used: bool,
     by_caller: HashMap<CredentialId, usize>,
 }
 
 /// Goes back to the pool when it is dropped.
-pub struct Slot<'a>(&'a Shares, CredentialId);
+pub struct Slot {
+    shares: Shares,
+    caller: CredentialId,
+    amount: usize,
+}
 
 impl Shares {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, held: Mutex::default() }
+        Self(Arc::new(Mutex::new(Pool { capacity, ..Pool::default() })))
     }
 
     pub fn taken(&self) -> usize {
-        self.held.lock().total
+        self.0.lock().taken
     }
 
-    /// Whether any slot has been held since this was last asked.
+    /// Whether anything has been held since this was last asked.
     pub fn were_used(&self) -> bool {
-        let Held { total, used, .. } = &mut *self.held.lock();
-        std::mem::replace(used, *total > 0)
+        let pool = &mut *self.0.lock();
+        std::mem::replace(&mut pool.used, pool.taken > 0)
     }
 
-    pub fn take(&self, caller: CredentialId) -> Option<Slot<'_>> {
-        let Held { total, used, by_caller } = &mut *self.held.lock();
-        if by_caller.get(&caller).copied().unwrap_or(0) >= self.capacity - *total {
+    pub fn take(&self, caller: CredentialId, amount: usize) -> Option<Slot> {
+        let pool = &mut *self.0.lock();
+        let own = pool.by_caller.get(&caller).copied().unwrap_or(0);
+        if own + amount > pool.capacity - pool.taken {
             return None;
         }
-        *by_caller.entry(caller).or_default() += 1;
-        (*total, *used) = (*total + 1, true);
-        Some(Slot(self, caller))
+        pool.by_caller.insert(caller, own + amount);
+        (pool.taken, pool.used) = (pool.taken + amount, true);
+        Some(Slot { shares: self.clone(), caller, amount })
     }
 }
 
-impl Drop for Slot<'_> {
+impl Drop for Slot {
     fn drop(&mut self) {
-        let Held { total, by_caller, .. } = &mut *self.0.held.lock();
-        *total -= 1;
-        let own = by_caller.entry(self.1).or_insert(1);
-        *own -= 1;
+        let pool = &mut *self.shares.0.lock();
+        pool.taken -= self.amount;
+        let own = pool.by_caller.entry(self.caller).or_insert(self.amount);
+        *own -= self.amount;
         if *own == 0 {
-            by_caller.remove(&self.1);
+            pool.by_caller.remove(&self.caller);
         }
     }
 }
@@ -67,7 +73,7 @@ mod tests {
     fn a_greedy_caller_leaves_half_for_the_others() {
         let shares = Shares::new(100);
         let grab =
-            |caller| Vec::from_iter(iter::from_fn(|| shares.take(CredentialId([caller; 16]))));
+            |caller| Vec::from_iter(iter::from_fn(|| shares.take(CredentialId([caller; 16]), 1)));
         let held = [grab(1), grab(2)];
         assert_eq!((held[0].len(), held[1].len(), shares.taken()), (50, 25, 75));
         drop(held);

@@ -132,7 +132,7 @@ proptest! {
             }
             prop_assert_eq!(read, model.results(|case| case == id));
 
-            let polled = ask(&mut board, PollRequest { cursor: Some(Cursor::prefix(id, 0)), wait_ms: 0 });
+            let polled = ask(&mut board, PollRequest { cursor: Some(Cursor::prefix(id, 0)), ..PollRequest::default() });
             prop_assert_eq!(results(&polled.entries), model.results(|case| case.starts_with(id)));
 
             let mut revisions = BTreeMap::new();

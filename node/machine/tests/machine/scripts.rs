@@ -144,7 +144,7 @@ impl goldenscript::Runner for Runner {
                     None => Cursor::case(scope, *after),
                 };
                 let cursor = Some(Cursor { history_id: *history, ..cursor });
-                board.call(agent, PollRequest { cursor, wait_ms: 0 })
+                board.call(agent, PollRequest { cursor, ..PollRequest::default() })
             }
             Step::Tenant { name, id } => board.call(
                 admin,
