@@ -26,6 +26,8 @@
 
 mod cluster;
 mod folder;
+#[cfg(test)]
+mod fuzz;
 mod grpc;
 mod halt;
 mod limits;

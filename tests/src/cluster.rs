@@ -152,10 +152,7 @@ impl Cluster {
     pub async fn current_leader(&self) -> Option<usize> {
         let mut claims = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
-            if node.metric("blackboard_leader").await == Some(1.0) {
-                claims
-                    .extend(node.metric("blackboard_term").await.map(|term| (term as u64, index)));
-            }
+            claims.extend(node.leading_term().await.map(|term| (term, index)));
         }
         claims.into_iter().max().map(|(_, index)| index)
     }

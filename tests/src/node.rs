@@ -118,6 +118,19 @@ impl Node {
         page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
+    /// The term in which it leads, if it says that it does.
+    pub async fn leading_term(&self) -> Option<u64> {
+        self.metric("blackboard_leader").await.filter(|&leads| leads == 1.0)?;
+        Some(self.metric("blackboard_term").await? as u64)
+    }
+
+    /// The most memory that the running process has had resident, as Linux counts it.
+    pub fn peak_memory_mib(&self) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()?)).ok()?;
+        let kib = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+        Some(kib.parse::<u64>().ok()? / 1024)
+    }
+
     pub async fn is_ready(&self) -> bool {
         matches!(self.get("/readyz").await, Some((200, _)))
     }

@@ -4,12 +4,13 @@ use std::fmt::Debug;
 
 use blackboard_client::{
     Case, Client, Code, Entry, Error, Limits, Observation, Receipt, StreamExt, Subscription, Token,
-    TryStreamExt,
+    TryStreamExt, proto::WriteRequest,
 };
-use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
+use blackboard_harness::{Cluster, Node, PATIENCE, Plan, eventually};
 use futures::future::try_join_all;
 use serde_json::json;
 use tokio::time::timeout;
+use tonic::{Request, transport::Channel};
 
 /// A running cluster, and an agent of its default application.
 pub async fn start(plan: Plan) -> (Cluster, Token, Client) {
@@ -109,4 +110,24 @@ pub async fn agreed_entries(cluster: &Cluster, token: &Token) -> Vec<Entry> {
 pub async fn wait_for_polls(cluster: &Cluster, node: usize, count: f64) {
     let polls = || cluster.nodes[node].metric("blackboard_waiting_polls");
     eventually("polls", || async { polls().await.filter(|&it| it == count) }).await.unwrap();
+}
+
+pub async fn connect(node: &Node) -> Channel {
+    Channel::from_shared(node.url()).unwrap().connect().await.unwrap()
+}
+
+pub fn with<T>(token: &Token, message: T) -> Request<T> {
+    let mut request = Request::new(message);
+    let value = format!("Bearer {}", token.reveal()).parse().unwrap();
+    request.metadata_mut().insert("authorization", value);
+    request
+}
+
+pub fn write(expected: u64, operation_id: &str, observation: Observation) -> WriteRequest {
+    WriteRequest {
+        case_id: "A".into(),
+        operation_id: operation_id.into(),
+        expected_revision: Some(expected),
+        changes: vec![observation.into()],
+    }
 }

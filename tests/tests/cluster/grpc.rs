@@ -1,11 +1,11 @@
 //! The schema as a generated client in any language meets it.
 
 use blackboard_client::{
-    Code, Cursor, Error, Observation, Token,
+    Code, Cursor, Error, Observation,
     proto::{ReadRequest, WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Node, Plan};
-use tonic::{Request, Status, transport::Channel};
+use tonic::Status;
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
@@ -15,26 +15,6 @@ use tonic_reflection::pb::v1::{
 };
 
 use crate::fixture::*;
-
-async fn connect(node: &Node) -> Channel {
-    Channel::from_shared(node.url()).unwrap().connect().await.unwrap()
-}
-
-fn with<T>(token: &Token, message: T) -> Request<T> {
-    let mut request = Request::new(message);
-    let value = format!("Bearer {}", token.reveal()).parse().unwrap();
-    request.metadata_mut().insert("authorization", value);
-    request
-}
-
-fn write(expected: u64, operation_id: &str, observation: Observation) -> WriteRequest {
-    WriteRequest {
-        case_id: "A".into(),
-        operation_id: operation_id.into(),
-        expected_revision: Some(expected),
-        changes: vec![observation.into()],
-    }
-}
 
 fn codes(status: Status) -> (tonic::Code, Code) {
     (status.code(), Error::from_status(&status).unwrap().code())

@@ -1,10 +1,12 @@
 //! Black-box tests: real nodes, reached only through their ports, signals and folders.
 
+mod addresses;
 mod cases;
 mod failover;
 mod fixture;
 mod grpc;
 mod membership;
+mod overload;
 mod retries;
 mod routing;
 mod secrets;

@@ -100,19 +100,24 @@ async fn a_wiped_node_rejoins_from_a_snapshot() {
 #[tokio::test]
 async fn a_follower_catches_up_on_the_largest_entries_over_a_slow_link() {
     let (mut cluster, token, client) = start(proxied()).await;
-    let limits = Limits { observation_bytes: Some(1 << 20), ..Limits::default() };
+    let limits = Limits {
+        observation_bytes: Some(1 << 20),
+        case_observations: Some(0),
+        ..Limits::default()
+    };
     cluster.set_limits(limits).await.unwrap();
     let behind = cluster.follower().await.unwrap();
     cluster.nodes[behind].kill();
     let largest = Observation::new("dump", &0, &"x".repeat((1 << 20) - 3)).unwrap();
-    for revision in 0..24 {
+    for revision in 0..500 {
         client.case("A").publish(revision, revision.to_string(), largest.clone()).await.unwrap();
     }
-    cluster.set_flows_of(behind, Flow::BytesPerSecond(8 << 20));
+    cluster.set_flows_of(behind, Flow::BytesPerSecond(40 << 20));
     cluster.start().await.unwrap();
     let case = cluster.client_of(behind, &token).case("A");
     assert_eq!(case.read(0).await.unwrap().next_after_revision, Some(1));
-    assert_eq!(case.read_all().await.unwrap().len(), 24);
+    assert_eq!(revisions(&case.read(499).await.unwrap().entries), [500]);
+    assert!(cluster.nodes.iter().all(|node| node.peak_memory_mib().unwrap() < 256));
 }
 
 #[tokio::test]

@@ -70,11 +70,11 @@ struct Job {
 struct Writer(Option<(mpsc::Sender<Job>, JoinHandle<()>)>);
 
 impl Log {
-    pub(super) fn create(store: &Path) -> Result<(), Fault> {
+    pub fn create(store: &Path) -> Result<(), Fault> {
         Disk::create(store).or_fault()
     }
 
-    pub(super) fn open(store: &Path, halt: Halt) -> Result<Self, Fault> {
+    pub fn open(store: &Path, halt: Halt) -> Result<Self, Fault> {
         let (disk, appended_bytes) = Disk::open(store)?;
         let (head, files) = (disk.head(), disk.files.clone());
         let memory =

@@ -1,0 +1,106 @@
+//! One trial: faults under load, healing, a last look at every replica, and the verdict.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use futures::future::join_all;
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::{
+    checkers::{self, Aftermath},
+    history::{Fact, Micros},
+    nemesis::{Fault, Nemesis},
+    report::{self, Verdict},
+    workload::Workload,
+};
+
+/// How long each thing that must follow the healing is waited for.
+const PATIENCE: Micros = 30_000_000;
+
+#[derive(Clone, Serialize)]
+pub struct Trial {
+    pub seed: u64,
+    pub nodes: usize,
+    pub duration: Duration,
+    pub faults: Vec<Fault>,
+    /// A node with a planted bug.
+    #[serde(skip)]
+    pub program: Option<PathBuf>,
+}
+
+impl Trial {
+    pub async fn run(self, out: &Path) -> Result<Verdict> {
+        let mut nemesis = Nemesis::start(&self).await?;
+        let mut workload = Workload::start(&nemesis.cluster, &nemesis.gates, self.seed).await?;
+        let recorder = workload.recorder.clone();
+        nemesis.strike(&recorder, self.duration).await?;
+
+        let healed = recorder.now();
+        let every_node_writes = || (0..self.nodes).all(|node| workload.has_written(node, healed));
+        wait(&mut nemesis, &workload, every_node_writes).await?;
+        let recovery = recorder.now() - healed;
+        workload.stop_calling().await?;
+        let replicas = settled_replicas(&mut nemesis, &workload).await?;
+        let facts = replicas.iter().flatten().next().map_or(&[][..], |facts| facts);
+        wait(&mut nemesis, &workload, || workload.subscribers_have(facts)).await?;
+        let history = workload.finish().await;
+
+        fs::create_dir_all(out)?;
+        let mut needless_losses = Vec::new();
+        let was_damaged = |node| {
+            let damages = [Fault::FlippedBit, Fault::Truncation];
+            node == nemesis.unlucky && self.faults.iter().any(|fault| damages.contains(fault))
+        };
+        for (index, node) in nemesis.cluster.nodes.iter().enumerate() {
+            let log = node.log();
+            let losses = log.lines().filter(|line| line.contains("the store is lost"));
+            needless_losses.extend(losses.filter(|_| !was_damaged(index)).map(String::from));
+            fs::write(out.join(format!("{}.log", node.name)), log)?;
+        }
+        let aftermath =
+            Aftermath { replicas, recovery, needless_losses, health: nemesis.health.clone() };
+        let snapshots = count_in_logs(&nemesis, "received a snapshot");
+        drop(nemesis);
+        let findings = checkers::check(&history, &aftermath, self.duration);
+        let verdict = Verdict::new(self, findings, &history, aftermath, snapshots, out);
+        report::write(&verdict, &history)?;
+        Ok(verdict)
+    }
+}
+
+async fn wait(nemesis: &mut Nemesis, workload: &Workload, done: impl Fn() -> bool) -> Result<()> {
+    let deadline = workload.recorder.now() + PATIENCE;
+    while !done() && workload.recorder.now() < deadline {
+        nemesis.tend(&workload.recorder).await?;
+    }
+    Ok(())
+}
+
+/// Reads every replica until all agree twice running, since a write of unknown outcome may still
+/// land. Reading everything may also be what makes a node find its damage, and start over.
+async fn settled_replicas(
+    nemesis: &mut Nemesis,
+    workload: &Workload,
+) -> Result<Vec<Option<Vec<Fact>>>> {
+    let (deadline, mut before) = (workload.recorder.now() + 2 * PATIENCE, Vec::new());
+    loop {
+        let reads = (0..nemesis.cluster.nodes.len())
+            .map(|node| workload.read_replica(&nemesis.cluster, node));
+        let replicas = join_all(reads).await.into_iter().map(Result::ok).collect_vec();
+        let agreed = replicas[0].is_some() && replicas.iter().all_equal();
+        if agreed && replicas == before || workload.recorder.now() > deadline {
+            return Ok(replicas);
+        }
+        before = replicas;
+        nemesis.tend(&workload.recorder).await?;
+    }
+}
+
+fn count_in_logs(nemesis: &Nemesis, event: &str) -> usize {
+    nemesis.cluster.nodes.iter().map(|node| node.log().matches(event).count()).sum()
+}

@@ -1,0 +1,146 @@
+//! The clients. Three applications in two tenants use the same names for their agents, cases and
+//! operations. In each, writers contend for two cases at a time, while others read and subscribe.
+//!
+//! Each node has clients of its own with retries off, since a retry can hide a node's lie.
+
+mod callers;
+mod payload;
+mod space;
+mod subscribers;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    time::{Duration, Instant, UNIX_EPOCH},
+};
+
+use anyhow::Result;
+use blackboard_client::{Client, Token};
+use blackboard_harness::{Cluster, Proxy};
+use futures::future::try_join_all;
+use itertools::Itertools;
+use parking_lot::Mutex;
+use rand::{SeedableRng, rngs::StdRng};
+use tokio::task::JoinSet;
+
+use self::{callers::Caller, space::Space};
+use crate::history::{Fact, Feed, History, Micros, Operation, Scope};
+
+/// How long a call with retries keeps trying. One without gets a third of that.
+pub const DEADLINE: Duration = Duration::from_secs(3);
+
+pub struct Workload {
+    pub recorder: Arc<Recorder>,
+    spaces: Vec<Arc<Space>>,
+    callers: JoinSet<()>,
+    subscribers: JoinSet<()>,
+}
+
+pub struct Recorder {
+    began: Instant,
+    epoch_ms: u64,
+    last_number: AtomicU64,
+    stopping: AtomicBool,
+    operations: Mutex<Vec<Operation>>,
+    feeds: Mutex<Vec<Feed>>,
+}
+
+impl Recorder {
+    pub fn now(&self) -> Micros {
+        self.began.elapsed().as_micros() as u64
+    }
+
+    /// A number that the run has not used.
+    fn fresh(&self) -> u64 {
+        self.last_number.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    fn goes_on(&self) -> bool {
+        !self.stopping.load(Ordering::Relaxed)
+    }
+}
+
+impl Workload {
+    /// `gates` stand before the nodes' client ports.
+    pub async fn start(cluster: &Cluster, gates: &[Proxy], seed: u64) -> Result<Self> {
+        let spaces = Space::create_all(&cluster.administrator()).await?;
+        let recorder = Arc::new(Recorder {
+            epoch_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64,
+            began: Instant::now(),
+            last_number: AtomicU64::default(),
+            stopping: AtomicBool::default(),
+            operations: Mutex::default(),
+            feeds: Mutex::default(),
+        });
+        let connect = |node: Option<usize>, token: &Token| -> Result<Client> {
+            Ok(match node {
+                None => Client::new(&gates.iter().map(Proxy::url).join(","), token.reveal())?
+                    .with_deadline(DEADLINE),
+                Some(node) => Client::new(&gates[node].url(), token.reveal())?
+                    .with_deadline(DEADLINE / 3)
+                    .without_retries(),
+            })
+        };
+        let (mut callers, mut subscribers) = (JoinSet::new(), JoinSet::new());
+        let mut seeds = StdRng::seed_from_u64(seed);
+        let routes = [None, None].into_iter().chain((0..gates.len()).map(Some));
+        for (space, (index, node)) in spaces.iter().cartesian_product(routes.enumerate()) {
+            let agent = index % space.tokens.len();
+            let client = connect(node, &space.tokens[agent])?;
+            let caller =
+                Caller { client, node, agent, space: space.clone(), recorder: recorder.clone() };
+            let mut dice = || StdRng::from_rng(&mut seeds);
+            callers.spawn(caller.clone().keep_writing(dice()));
+            callers.spawn(caller.clone().keep_reading(dice()));
+            match index {
+                0 => subscribers.spawn(caller.follow(Scope::Everything, dice())),
+                1 => callers.spawn(caller.follow_cases(dice())),
+                _ => subscribers.spawn(caller.follow(Scope::OddCases, dice())),
+            };
+        }
+        Ok(Self { recorder, spaces, callers, subscribers })
+    }
+
+    /// Lets the calls under way end. The lasting subscribers go on.
+    pub async fn stop_calling(&mut self) -> Result<()> {
+        self.recorder.stopping.store(true, Ordering::Relaxed);
+        while let Some(ended) = self.callers.join_next().await {
+            ended?;
+        }
+        Ok(())
+    }
+
+    /// Whether an append has gone through `node` since `time`.
+    pub fn has_written(&self, node: usize, time: Micros) -> bool {
+        let operations = self.recorder.operations.lock();
+        let mut recent = operations.iter().rev().take_while(|it| it.end > time);
+        recent.any(|it| it.node == Some(node) && it.start > time && it.receipt().is_some())
+    }
+
+    /// Every entry, as one node has it, in the order of spaces and positions.
+    pub async fn read_replica(&self, cluster: &Cluster, node: usize) -> Result<Vec<Fact>> {
+        let read = |space: &'_ Arc<Space>| {
+            payload::read_all(cluster.client_of(node, &space.tokens[0]).with_deadline(DEADLINE))
+        };
+        Ok(try_join_all(self.spaces.iter().map(read)).await?.concat())
+    }
+
+    pub fn subscribers_have(&self, facts: &[Fact]) -> bool {
+        let is_done = |feed: &Feed| {
+            let last = facts.iter().rfind(|fact| feed.covers(fact));
+            feed.error.is_some() || feed.deliveries.last().map(|it| &it.1) == last
+        };
+        self.recorder.feeds.lock().iter().filter(|feed| feed.is_lasting()).all(is_done)
+    }
+
+    pub async fn finish(mut self) -> History {
+        self.subscribers.shutdown().await;
+        History {
+            epoch_ms: self.recorder.epoch_ms,
+            operations: std::mem::take(&mut self.recorder.operations.lock()),
+            feeds: std::mem::take(&mut self.recorder.feeds.lock()),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Seeded mutations of everything that a node decodes: from clients, from peers and from its disk.
+//! `PROPTEST_CASES` makes the search longer.
+
+use std::{fs, sync::LazyLock};
+
+use blackboard_machine::{Batch, Command, CredentialId, Fault, Memory, apply, query};
+use blackboard_proto::{
+    Checked, Cursor, IssueTokenRequest, Limits, ListCasesRequest, Observation, Operation,
+    PollRequest, ReadRequest, Request, SetLimitsRequest, WriteRequest, read_request::Start,
+};
+use openraft::{
+    EntryPayload, RaftLogReader,
+    raft::{AppendEntriesRequest, AppendResult, VoteRequest, VoteResponse},
+    storage::{RaftLogStorage, RaftLogStorageExt},
+};
+use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
+use prost::Message;
+use tempfile::TempDir;
+
+use crate::{
+    halt::Halt,
+    raft::{EncodedBatch, Entry, Member, Membership, SnapshotMeta, Types, Vote, wire},
+    storage::Log,
+};
+
+const ADMIN: CredentialId = CredentialId([1; 16]);
+const AGENT: CredentialId = CredentialId([2; 16]);
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Set(Index, u8),
+    Flip(Index, u8),
+    Remove(Index),
+    Insert(Index, Vec<u8>),
+    Truncate(Index),
+}
+
+fn edits() -> impl Strategy<Value = Vec<Edit>> {
+    let largest_number = [&[0xff; 9][..], &[1]].concat();
+    let inserted = prop_oneof![vec(any::<u8>(), 1..8), Just(largest_number)];
+    let edit = prop_oneof![
+        4 => any::<(Index, u8)>().prop_map(|(at, byte)| Edit::Set(at, byte)),
+        4 => (any::<Index>(), 0..8u8).prop_map(|(at, bit)| Edit::Flip(at, bit)),
+        1 => any::<Index>().prop_map(Edit::Remove),
+        1 => (any::<Index>(), inserted).prop_map(|(at, bytes)| Edit::Insert(at, bytes)),
+        1 => any::<Index>().prop_map(Edit::Truncate),
+    ];
+    vec(edit, 1..4)
+}
+
+fn mutate(mut bytes: Vec<u8>, edits: &[Edit]) -> Vec<u8> {
+    for edit in edits {
+        let length = bytes.len();
+        match edit {
+            _ if length == 0 => {}
+            Edit::Set(at, byte) => bytes[at.index(length)] = *byte,
+            Edit::Flip(at, bit) => bytes[at.index(length)] ^= 1 << bit,
+            Edit::Remove(at) => drop(bytes.remove(at.index(length))),
+            Edit::Insert(at, more) => {
+                drop(bytes.splice(at.index(length)..at.index(length), more.clone()))
+            }
+            Edit::Truncate(at) => bytes.truncate(at.index(length)),
+        }
+    }
+    bytes
+}
+
+/// `message`, mutated and decoded as an `M`, if it still is one.
+fn garble<M: Message + Default>(message: &impl Message, edits: &[Edit]) -> Option<M> {
+    M::decode(&*mutate(message.encode_to_vec(), edits)).ok()
+}
+
+fn write(case_id: &str, revision: u64) -> Operation {
+    let observation = Observation::new("tool", &["é\n", "😀"], &[[revision]]).unwrap();
+    let (operation_id, changes) = (revision.to_string(), vec![observation.into()]);
+    WriteRequest {
+        case_id: case_id.into(),
+        operation_id,
+        expected_revision: Some(revision),
+        changes,
+    }
+    .into()
+}
+
+/// One of each kind, with numbers small and large.
+fn requests() -> Vec<(CredentialId, Operation)> {
+    let read = |start| ReadRequest { case_id: "A".into(), start: Some(start) }.into();
+    let poll = |cursor| PollRequest { cursor: Some(cursor), wait_ms: 1, max_bytes: 99 }.into();
+    let [tenant, application, operation_id] = ["default", "default", "id"].map(String::from);
+    let limits = Some(Limits {
+        page_entries: Some(3),
+        case_lifetime_ms: Some(1 << 44),
+        ..Limits::default()
+    });
+    vec![
+        (ADMIN, SetLimitsRequest { operation_id, tenant, application, limits }.into()),
+        (AGENT, write("A", 20)),
+        (AGENT, write("A", 3)),
+        (AGENT, write("new", 0)),
+        (AGENT, read(Start::AfterRevision(1))),
+        (AGENT, read(Start::AfterRevision(u64::MAX))),
+        (AGENT, read(Start::Newest(u32::MAX))),
+        (AGENT, poll(Cursor::case("A", 1))),
+        (AGENT, poll(Cursor::case("A", u64::MAX))),
+        (AGENT, poll(Cursor::prefix("A", 1))),
+        (AGENT, poll(Cursor::prefix("", u64::MAX))),
+        (AGENT, ListCasesRequest { prefix: "A".into(), after_case_id: "@".into() }.into()),
+    ]
+}
+
+fn command((caller, operation): (CredentialId, Operation)) -> Command {
+    Command::request(caller, Checked::new(operation).unwrap())
+}
+
+static STATE: LazyLock<Memory> = LazyLock::new(|| {
+    let [tenant, application, agent, operation_id] =
+        ["default", "default", "a", "t"].map(String::from);
+    let token =
+        IssueTokenRequest { tenant, application, agent, operation_id, token_sha256: vec![2; 32] };
+    let mut commands = vec![Command::bootstrap(1, ADMIN), command((ADMIN, token.into()))];
+    commands.extend((0..20).map(|revision| command((AGENT, write("A", revision)))));
+    let mut state = Memory::default();
+    let applied = apply(&state, Batch::new(1, commands)).unwrap();
+    assert!(applied.outcomes.iter().all(Result::is_ok));
+    state.write(&applied.writes);
+    state
+});
+
+fn run(state: &Memory, caller: CredentialId, checked: Checked) -> Result<(), Fault> {
+    match checked.operation().writes() {
+        true => apply(state, Batch::new(2, vec![Command::request(caller, checked)])).map(drop),
+        false => query(state, caller, &checked).map(drop),
+    }
+}
+
+fn entries() -> [Entry; 3] {
+    let members =
+        std::collections::BTreeMap::from([1, 2].map(|id| (id, Member { name: id.to_string() })));
+    let payloads = [
+        EntryPayload::Membership(
+            Membership::new(vec![[1, 2].into(), [2].into()], members).unwrap(),
+        ),
+        EntryPayload::Blank,
+        EntryPayload::Normal(EncodedBatch(vec![7; 40].into())),
+    ];
+    let mut indexes = 0..;
+    let mut log_id =
+        || wire::LogId { term: 1, leader_id: 1, index: indexes.next().unwrap() }.into();
+    payloads.map(|payload| Entry { log_id: log_id(), payload })
+}
+
+/// The files of a small log, without the zeros at their end.
+static LOG: LazyLock<[(&str, Vec<u8>); 2]> = LazyLock::new(|| {
+    let folder = TempDir::new().unwrap();
+    Log::create(folder.path()).unwrap();
+    block_on(async {
+        let mut log = Log::open(folder.path(), Halt::default()).unwrap();
+        log.save_vote(&Vote::new(1, 1)).await.unwrap();
+        log.blocking_append(entries()).await.unwrap();
+    });
+    ["log/mark", "log/segment-0"].map(|file| {
+        let bytes = fs::read(folder.path().join(file)).unwrap();
+        (file, bytes[..bytes.len().min(400)].into())
+    })
+});
+
+fn block_on<T>(work: impl Future<Output = T> + Send) -> T
+where
+    T: Send,
+{
+    let run = || tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work);
+    std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+}
+
+fn config(cases: u32) -> ProptestConfig {
+    let cases = ProptestConfig::default().cases.max(cases);
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(config(5000))]
+
+    #[test]
+    fn no_request_that_passes_the_checks_stops_the_machine(edits in edits()) {
+        for (caller, operation) in requests() {
+            let garbled = garble::<Request>(&Request::from(operation), &edits);
+            if let Some(checked) = garbled.and_then(|it| Checked::new(it.operation?).ok()) {
+                run(&STATE, caller, checked)?;
+            }
+        }
+    }
+
+    #[test]
+    fn no_batch_that_a_leader_accepts_stops_the_machine(edits in edits(), late in any::<bool>()) {
+        let writes = requests().into_iter().filter(|it| it.1.writes()).map(command);
+        let batch = Batch::new(if late { u64::MAX } else { 2 }, writes.chain([Command::tick()]).collect());
+        if let Some(batch) = garble::<Batch>(&batch, &edits).filter(Batch::is_well_formed) {
+            apply(&*STATE, batch)?;
+        }
+    }
+
+    #[test]
+    fn a_peers_message_is_refused_or_survives_a_round_trip(edits in edits()) {
+        let (vote, last) = (Some(Vote::new(1, 1).into()), Some(entries()[2].log_id.into()));
+        let entries = entries().iter().map(wire::LogEntry::from).collect();
+        let append = wire::AppendRequest { vote, previous: last, entries, leader_commit: last };
+        let convert = |it: wire::AppendRequest| AppendEntriesRequest::<Types>::try_from(it).ok().map(wire::AppendRequest::from);
+        if let Some(once) = garble(&append, &edits).and_then(convert) {
+            prop_assert_eq!(convert(once.clone()), Some(once));
+        }
+        // These need only not panic.
+        let conflict = wire::AppendResponse { conflict: last, conflict_hint: last.into_iter().collect(), ..Default::default() };
+        let ballot = wire::VoteRequest { vote, last, transfer_from: vote, pre_vote: true };
+        let membership = Some(wire::Membership::from(&Membership::default()));
+        let progress = wire::Progress { applied: last, membership_log_id: last, membership };
+        garble::<wire::AppendResponse>(&conflict, &edits).map(AppendResult::<Types>::from);
+        garble::<wire::VoteRequest>(&ballot, &edits).map(VoteRequest::<Types>::try_from);
+        garble::<wire::VoteResponse>(&ballot, &edits).map(VoteResponse::<Types>::try_from);
+        garble::<wire::Progress>(&progress, &edits).map(SnapshotMeta::try_from);
+    }
+
+    /// A fault is the right answer here. A panic or an endless loop is not.
+    #[test]
+    fn a_garbled_record_of_the_state_causes_no_panic(key in any::<Index>(), edits in edits()) {
+        let mut state = STATE.clone();
+        let value = state.0.values_mut().nth(key.index(STATE.0.len())).unwrap();
+        *value = mutate(value.to_vec(), &edits).into();
+        for (caller, operation) in requests() {
+            let _ = run(&state, caller, Checked::new(operation).unwrap());
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(500))]
+
+    #[test]
+    fn a_garbled_log_is_whole_or_known_to_be_damaged(file in 0..2usize, edits in edits()) {
+        let folder = TempDir::new().unwrap();
+        fs::create_dir(folder.path().join("log")).unwrap();
+        for (index, (name, bytes)) in LOG.iter().enumerate() {
+            let edits = if index == file { &edits[..] } else { &[] };
+            fs::write(folder.path().join(name), mutate(bytes.clone(), edits)).unwrap();
+        }
+        match Log::open(folder.path(), Halt::default()) {
+            Err(fault) => prop_assert!(matches!(fault, Fault::Damaged(_)), "{fault}"),
+            Ok(mut log) => {
+                let found = block_on(log.try_get_log_entries(..)).unwrap();
+                prop_assert!(found.iter().map(wire::LogEntry::from).eq(entries().iter().map(Into::into)));
+                prop_assert_eq!(block_on(log.read_vote()).unwrap(), Some(Vote::new(1, 1)));
+            }
+        }
+    }
+}
