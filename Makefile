@@ -1,6 +1,6 @@
 # Each target first installs what it needs and finds missing.
 
-.PHONY: demo test lint install bench setup
+.PHONY: demo test lint install bench faults planted setup
 
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
@@ -23,6 +23,20 @@ bench: ## Measure against etcd and NATS; ARGS="--help" lists the options
 	peers=$$(scripts/setup-bench) && \
 	cargo build --locked --release --package blackboard-node --package blackboard-bench --features peers && \
 	eval "$${CARGO_TARGET_DIR:-target}/release/blackboard-bench $$peers $(ARGS)"
+
+DURATION = 60s
+SEED = 1
+SEEDS = 1
+
+faults: setup ## Check the promises under faults; takes DURATION, SEED, SEEDS, NODES and FAULTS
+	@scripts/setup-faults
+	cargo build --locked --release --package blackboard-node --package blackboard-faults
+	"$${CARGO_TARGET_DIR:-target}/release/blackboard-faults" --duration $(DURATION) \
+	  --seed $(SEED) --seeds $(SEEDS) $(NODES:%=--nodes %) $(FAULTS:%=--faults %)
+
+planted: setup ## Show that the fault tests catch five planted bugs; needs root
+	@scripts/setup-faults
+	cargo run --locked --bin blackboard-faults -- planted
 
 setup:
 	@scripts/setup

@@ -14,6 +14,8 @@ pub const HEARTBEAT_MS: u64 = 50;
 pub const ELECTION_MS: (u64, u64) = (150, 300);
 /// A leader that hears no quorum keeps quiet this long, so that the others can elect one.
 pub const QUIET_MS: u64 = 3 * ELECTION_MS.1;
+/// How long the answer to a heartbeat waits for the disk, before it goes without.
+pub const HEARTBEAT_SYNC_WAIT: Duration = ms(10);
 
 // Requests
 
@@ -39,6 +41,8 @@ pub const BATCHES_IN_FLIGHT: usize = 2;
 pub const QUEUED_READS: usize = 50_000;
 /// Polls beyond this, waiting for an entry, are refused as overload. One token may hold half.
 pub const WAITING_POLLS: usize = 50_000;
+/// A session lets other tasks run after reading this much, so that a flood holds up no heartbeat.
+pub const SESSION_TURN_BYTES: usize = 256 << 10;
 /// Further connections are closed at once.
 pub const CLIENT_CONNECTIONS: usize = 10_000;
 /// Each peer needs three, and a few more while old ones time out.

@@ -13,11 +13,12 @@ use futures::{
     future::{AbortHandle, AbortRegistration, Abortable},
     stream::FuturesUnordered,
 };
+use prost::Message;
 use tokio_stream::wrappers::WatchStream;
 use tonic::{Status, Streaming};
 
 use super::authentication::undecodable;
-use crate::{monitor, service::Service};
+use crate::{limits, monitor, service::Service};
 
 pub fn replies(
     service: Arc<Service>,
@@ -31,7 +32,12 @@ pub fn replies(
         let mut polls = HashMap::<u64, AbortHandle>::default();
         // Set once no more calls will be read.
         let mut ending: Option<Result<(), Status>> = None;
+        let mut read_bytes = 0;
         while ending.is_none() || !running.is_empty() {
+            if read_bytes >= limits::SESSION_TURN_BYTES {
+                read_bytes = 0;
+                tokio::task::yield_now().await;
+            }
             let reply = tokio::select! {
                 biased;
                 Some((id, outcome)) = running.next() => {
@@ -50,6 +56,7 @@ pub fn replies(
                         continue;
                     }
                     Some(Ok(Call { id, request: Some(request) })) => {
+                        read_bytes += request.encoded_len() + limits::WRITE_OVERHEAD_BYTES;
                         let abort = matches!(request.operation, Some(Operation::Poll(_))).then(|| {
                             let (handle, registration) = AbortHandle::new_pair();
                             polls.insert(id, handle);

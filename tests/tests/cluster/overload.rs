@@ -1,7 +1,7 @@
 //! The promise *Bounded*: whatever one caller sends, or fails to read, others are still served and
 //! the node's memory stays under a cap.
 
-use std::{convert::Infallible, process::Command, time::Duration};
+use std::{convert::Infallible, path::PathBuf, process::Command, time::Duration};
 
 use blackboard_client::{
     Client, Code, Cursor, Error, Limits, Observation, StreamExt, Token,
@@ -172,8 +172,8 @@ async fn eight_hundred_stalled_subscribers_hold_up_no_writer_and_all_catch_up() 
     assert_unharmed(&cluster).await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_flood_on_slow_disks_is_refused_and_causes_no_election() {
+/// A cluster whose syncs are slow while the returned file exists.
+async fn on_slow_disks() -> (Cluster, PathBuf) {
     let mut cluster = Plan::default().prepare().await.unwrap();
     let (library, slow) = (cluster.folder().join("slow_disk.so"), cluster.folder().join("slow"));
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster/slow_disk.c");
@@ -184,6 +184,21 @@ async fn a_flood_on_slow_disks_is_refused_and_causes_no_election() {
         node.command.env("LD_PRELOAD", &library).env("SLOW_WHILE_EXISTS", &slow);
     }
     cluster.start().await.unwrap();
+    (cluster, slow)
+}
+
+#[tokio::test]
+async fn a_leader_is_replaced_on_slow_disks() {
+    let (mut cluster, slow) = on_slow_disks().await;
+    let (token, leader) = (cluster.token("writer").await.unwrap(), cluster.leader().await.unwrap());
+    std::fs::write(&slow, "").unwrap();
+    cluster.nodes[leader].kill();
+    fill(&cluster.client(&token).with_deadline(PATIENCE).case("A"), 1..=3).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_flood_on_slow_disks_is_refused_and_causes_no_election() {
+    let (cluster, slow) = on_slow_disks().await;
     let (token, leader) = (cluster.token("flood").await.unwrap(), cluster.leader().await.unwrap());
     let term = || cluster.nodes[leader].metric("blackboard_term");
     let (term_before, client) = (term().await, cluster.client_of(leader, &token).without_retries());
