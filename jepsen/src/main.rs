@@ -16,8 +16,9 @@ mod workload;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Parser, Subcommand, value_parser};
+use futures::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{nemesis::Fault, run::Trial};
@@ -59,13 +60,12 @@ enum Mode {
 
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().map(signal).collect::<Result<_, _>>()?;
     // Dropping a run kills its nodes, and removes its mounts and folders.
     let passed = tokio::select! {
         biased;
-        _ = interrupt.recv() => anyhow::bail!("interrupted"),
-        _ = terminate.recv() => anyhow::bail!("interrupted"),
+        _ = select_all(signals.iter_mut().map(|it| Box::pin(it.recv()))) => bail!("interrupted"),
         passed = run(Arguments::parse()) => passed?,
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })

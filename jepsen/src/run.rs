@@ -51,17 +51,10 @@ impl Trial {
         let history = workload.finish().await;
 
         fs::create_dir_all(out)?;
-        let mut needless_losses = Vec::new();
-        let was_damaged = |node| {
-            let damages = [Fault::FlippedBit, Fault::Truncation];
-            node == nemesis.unlucky && self.faults.iter().any(|fault| damages.contains(fault))
-        };
-        for (index, node) in nemesis.cluster.nodes.iter().enumerate() {
-            let log = node.log();
-            let losses = log.lines().filter(|line| line.contains("the store is lost"));
-            needless_losses.extend(losses.filter(|_| !was_damaged(index)).map(String::from));
-            fs::write(out.join(format!("{}.log", node.name)), log)?;
+        for node in &nemesis.cluster.nodes {
+            fs::write(out.join(format!("{}.log", node.name)), node.log())?;
         }
+        let needless_losses = nemesis.needless_losses();
         let aftermath =
             Aftermath { replicas, recovery, needless_losses, health: nemesis.health.clone() };
         let snapshots = count_in_logs(&nemesis, "received a snapshot");

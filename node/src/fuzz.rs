@@ -18,6 +18,7 @@ use prost::Message;
 use tempfile::TempDir;
 
 use crate::{
+    grpc::codec,
     halt::Halt,
     raft::{EncodedBatch, Entry, Member, Membership, SnapshotMeta, Types, Vote, wire},
     storage::Log,
@@ -191,6 +192,16 @@ proptest! {
             let garbled = garble::<Request>(&Request::from(operation), &edits);
             if let Some(checked) = garbled.and_then(|it| Checked::new(it.operation?).ok()) {
                 run(&STATE, caller, checked)?;
+            }
+        }
+    }
+
+    #[test]
+    fn decoding_may_run_out_of_steps_at_any_point(edits in edits(), which in any::<Index>()) {
+        let bytes = mutate(Request::from(which.get(&requests()).1.clone()).encode_to_vec(), &edits);
+        for steps in 1..40 {
+            if let Ok(request) = codec::decode::<Request>(&bytes, steps) {
+                prop_assert_eq!(Ok(request), Request::decode(&*bytes));
             }
         }
     }

@@ -74,6 +74,8 @@ pub const PEER_CONNECT: Duration = ms(500);
 pub const PEER_CALL: Duration = ms(1000);
 /// How long a connection for bulk data may be silent. Its pings queue behind that data.
 pub const PEER_BULK_SILENCE: Duration = ms(5000);
+/// A recipient whose disk hangs may hold back the purging of the log for this long at a time.
+pub const SNAPSHOT_STALL: Duration = ms(30_000);
 /// The largest write, a full batch and their envelopes.
 pub const PEER_MESSAGE_BYTES: usize = 8 << 20;
 /// A message of entries, or of a snapshot, takes nothing further at this size.

@@ -1,10 +1,10 @@
 //! One node's wall clock, shifted by libfaketime. It is the same node throughout a run, because the
 //! promise is about one wrong clock, and a leader remembers a reading for a while.
 
-use std::{fs, path::PathBuf, time::UNIX_EPOCH};
+use std::{collections::BTreeSet, fs, path::PathBuf, time::UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use blackboard_harness::Cluster;
+use blackboard_harness::{Cluster, Node};
 use rand::RngExt;
 use tokio::time::timeout;
 
@@ -17,25 +17,39 @@ const LEAST_SECONDS: i64 = 5;
 pub struct WrongClock {
     node: usize,
     file: PathBuf,
+    processes: BTreeSet<u32>,
 }
 
 impl WrongClock {
     pub fn install(cluster: &mut Cluster, node: usize) -> Result<Self> {
-        let clock = Self { node, file: cluster.folder().join("clock") };
+        let clock = Self { node, file: cluster.folder().join("clock"), processes: BTreeSet::new() };
         clock.shift(0)?;
         (cluster.nodes[node].command)
             .env("LD_PRELOAD", host::libfaketime().context("libfaketime is not installed")?)
             .env("FAKETIME_TIMESTAMP_FILE", &clock.file)
             .env("FAKETIME_CACHE_DURATION", "1")
-            .env("FAKETIME_DISABLE_SHM", "1")
             .env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
         Ok(clock)
+    }
+
+    pub fn note_process(&mut self, index: usize, node: &Node) {
+        self.processes.extend(node.pid().filter(|_| index == self.node));
     }
 
     pub fn shift(&self, seconds: i64) -> Result<()> {
         let staged = self.file.with_extension("next");
         fs::write(&staged, format!("{seconds:+}\n"))?;
         Ok(fs::rename(staged, &self.file)?)
+    }
+}
+
+/// libfaketime leaves two files behind for each process that is killed.
+impl Drop for WrongClock {
+    fn drop(&mut self) {
+        for pid in &self.processes {
+            let _ = fs::remove_file(format!("/dev/shm/faketime_shm_{pid}"));
+            let _ = fs::remove_file(format!("/dev/shm/sem.faketime_sem_{pid}"));
+        }
     }
 }
 

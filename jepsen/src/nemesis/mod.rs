@@ -11,7 +11,7 @@ mod schedule;
 
 use std::{collections::BTreeSet, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use blackboard_harness::{Cluster, Plan, Proxy};
 use futures::future::{join_all, try_join_all};
 use itertools::Itertools;
@@ -59,10 +59,12 @@ pub struct Nemesis {
     clock: Option<WrongClock>,
     steps: Vec<Step>,
     /// The one node whose files are damaged. Damage may lie unnoticed, so a second could be too many.
-    pub unlucky: usize,
-    /// The nodes that a fault keeps from starting, and those that it gives a reason to stop.
+    unlucky: usize,
+    /// How long its log was when it was first damaged.
+    damaged_since: Option<usize>,
+    /// The nodes that a fault keeps from starting.
     held_down: BTreeSet<usize>,
-    excused: BTreeSet<usize>,
+    full: Option<usize>,
     last_restart: Micros,
     pub health: Health,
 }
@@ -93,10 +95,16 @@ impl Nemesis {
             steps: schedule::schedule(faults, trial.duration, &mut dice),
             unlucky,
             held_down: BTreeSet::new(),
-            excused: BTreeSet::new(),
+            damaged_since: None,
+            full: None,
             last_restart: 0,
             health: Health::default(),
         };
+        ensure!(
+            !nemesis.steps.is_empty(),
+            "no fault fits in {:?}; give it 10s or more",
+            trial.duration
+        );
         nemesis.cluster.start().await?;
         Ok(nemesis)
     }
@@ -145,20 +153,37 @@ impl Nemesis {
                 let memory = node.peak_memory_mib().unwrap_or(0);
                 self.health.peak_memory_mib = self.health.peak_memory_mib.max(memory);
             } else if !self.held_down.contains(&index) {
-                if let Ok(status) = node.exit().await
-                    && !(status.success()
-                        || status.code().is_some() && self.excused.contains(&index))
-                {
-                    let last_words =
-                        node.log().lines().rev().take(3).collect_vec().iter().rev().join("\n");
-                    self.health
-                        .crashes
-                        .push(format!("{} ended with {status}: {last_words}", node.name));
+                // A node that the nemesis killed has no process left to ask.
+                if let Ok(status) = node.exit().await {
+                    let last_words = node.log().lines().tail(3).join("\n");
+                    let is_full = self.full == Some(index) && last_words.contains(nodes::NO_SPACE);
+                    let is_damaged = index == self.unlucky
+                        && self.damaged_since.is_some()
+                        && last_words.contains("damaged");
+                    if !(status.success() || status.code().is_some() && (is_full || is_damaged)) {
+                        self.health
+                            .crashes
+                            .push(format!("{} ended with {status}: {last_words}", node.name));
+                    }
                 }
                 node.start()?;
             }
+            self.clock.iter_mut().for_each(|clock| clock.note_process(index, node));
         }
         Ok(())
+    }
+
+    /// What nodes logged that gave up their store with no damage done to it.
+    pub fn needless_losses(&self) -> Vec<String> {
+        let mut losses = Vec::new();
+        for (index, node) in self.cluster.nodes.iter().enumerate() {
+            let mut log = node.log();
+            log.truncate(self.damaged_since.filter(|_| index == self.unlucky).unwrap_or(log.len()));
+            losses.extend(
+                log.lines().filter(|line| line.contains("the store is lost")).map(String::from),
+            );
+        }
+        losses
     }
 
     async fn begin(&mut self, step: Step) -> Result<Episode> {

@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::{Episode, Fault, Nemesis, damage, disks::Disks, schedule::Dice};
 
-const NO_SPACE: &str = "No space left";
+pub const NO_SPACE: &str = "No space left";
 
 impl Nemesis {
     pub(super) fn begin_on_nodes(&mut self, episode: &mut Episode, dice: &mut Dice) -> Result<()> {
@@ -29,7 +29,7 @@ impl Nemesis {
             Fault::Terminate => node.signal(Signal::TERM),
             Fault::FullDisk => {
                 episode.baseline = node.log().matches(NO_SPACE).count() as u64;
-                self.excused.insert(first);
+                self.full = Some(first);
                 return self.disks()?.fill(first);
             }
             _ => self.kill(&episode.nodes),
@@ -43,7 +43,9 @@ impl Nemesis {
                 let store = self.cluster.nodes[first].folder.join("store");
                 let done = damage::inflict(fault, &store, dice)?;
                 (episode.took_effect, episode.detail) = (done.is_some(), done.unwrap_or_default());
-                self.excused.insert(first);
+                if episode.took_effect {
+                    self.damaged_since.get_or_insert(self.cluster.nodes[first].log().len());
+                }
             }
             _ => {}
         }
@@ -67,7 +69,7 @@ impl Nemesis {
                 self.disks()?.free(first)?;
                 let complaints = self.cluster.nodes[first].log().matches(NO_SPACE).count();
                 episode.took_effect = complaints as u64 > episode.baseline;
-                self.excused.retain(|&node| node == self.unlucky);
+                self.full = None;
             }
             _ => {}
         }

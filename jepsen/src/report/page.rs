@@ -80,7 +80,7 @@ fn chart(history: &History, episodes: &[Episode]) -> Result<String> {
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut chart = ChartBuilder::on(&area)
-            .margin(10)
+            .margin(25)
             .x_label_area_size(45)
             .y_label_area_size(70)
             .build_cartesian_2d(0.0..end, LATENCY_MS.log_scale())?;

@@ -7,8 +7,9 @@ use crate::history::{CaseKey, Fact, Outcome, Receipt, Refusal, Write};
 /// The space, the value, and filler of a length that follows from the value.
 type Payload = (usize, u64, String);
 
+/// Up to 7 KB, so that a minute's log goes through several files.
 fn filler(value: u64) -> String {
-    value.to_string().repeat(value.pow(2) as usize % 199)
+    format!("{:08x}", value as u32).repeat(value.wrapping_mul(7919) as usize % 900)
 }
 
 pub fn observation(space: usize, write: Write, call: u64) -> Observation {

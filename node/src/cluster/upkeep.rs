@@ -26,20 +26,20 @@ impl Cluster {
     /// Takes a snapshot each time the log has grown by `every_bytes`, and purges up to the one
     /// before. A follower that is less than that behind still catches up from the log.
     pub(super) async fn keep_log_short(&self, every_bytes: u64) -> Duty {
-        let mut bytes_at_snapshot = 0;
+        let (mut bytes_at_snapshot, mut purgeable) = (0, None);
+        // The triggers fail only once Raft has stopped, which halts the node anyway.
         loop {
             sleep(limits::UPKEEP).await;
             let bytes = self.log.appended_bytes();
-            if bytes - bytes_at_snapshot < every_bytes.max(1) {
-                continue;
+            if bytes - bytes_at_snapshot >= every_bytes.max(1) {
+                bytes_at_snapshot = bytes;
+                purgeable = self.raft.metrics().borrow_watched().snapshot;
+                let _ = self.raft.trigger().snapshot().await;
             }
-            bytes_at_snapshot = bytes;
-            // These fail only once Raft has stopped, which halts the node anyway.
-            let previous = self.raft.metrics().borrow_watched().snapshot;
-            if let (Some(previous), Ok(_none_in_transit)) = (previous, self.purging.try_write()) {
+            if let (Some(previous), Ok(_none_in_transit)) = (purgeable, self.purging.try_write()) {
                 let _ = self.raft.trigger().purge_log(previous.index).await;
+                purgeable = None;
             }
-            let _ = self.raft.trigger().snapshot().await;
         }
     }
 }

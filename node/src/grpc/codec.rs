@@ -15,6 +15,8 @@ use tonic_prost::ProstEncoder;
 
 use crate::limits;
 
+const LONGEST_NUMBER_BYTES: usize = 10;
+
 #[derive(Default)]
 pub struct Codec<Response, Request>(PhantomData<(Response, Request)>);
 
@@ -44,13 +46,18 @@ impl<Request: Message + Default> codec::Decoder for Decoder<Request> {
     type Error = Status;
 
     fn decode(&mut self, message: &mut DecodeBuf<'_>) -> Result<Option<Request>, Status> {
-        let mut metered = Metered { rest: message.chunk(), steps: limits::DECODING_STEPS };
-        let decoded = Request::decode(&mut metered);
-        if metered.steps == 0 {
-            return Err(Status::out_of_range("too many fields"));
-        }
+        let request = decode(message.chunk(), limits::DECODING_STEPS)?;
         message.advance(message.remaining());
-        decoded.map(Some).map_err(|cause| Status::internal(cause.to_string()))
+        Ok(Some(request))
+    }
+}
+
+pub fn decode<Request: Message + Default>(bytes: &[u8], steps: usize) -> Result<Request, Status> {
+    let mut metered = Metered { rest: bytes, steps };
+    let decoded = Request::decode(&mut metered);
+    match metered.steps {
+        0 => Err(Status::out_of_range("too many fields")),
+        _ => decoded.map_err(|cause| Status::internal(cause.to_string())),
     }
 }
 
@@ -71,6 +78,10 @@ impl Buf for Metered<'_> {
 
     fn advance(&mut self, bytes: usize) {
         self.steps = self.steps.saturating_sub(1);
-        self.rest = if self.steps == 0 { &[] } else { &self.rest[bytes..] };
+        self.rest = &self.rest[bytes..];
+        // Near the end, prost reads a number byte by byte, and counts on the bytes that it saw.
+        if self.steps == 0 && self.rest.len() > LONGEST_NUMBER_BYTES {
+            self.rest = &[];
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 mod authentication;
 mod calls;
-mod codec;
+pub mod codec;
 mod connections;
 mod session;
 mod transit;

@@ -16,7 +16,7 @@ use openraft::{
     type_config::alias::SnapshotOf,
 };
 use tokio::{
-    sync::{RwLock, mpsc},
+    sync::{RwLock, mpsc, watch},
     time::timeout,
 };
 use tokio_stream::wrappers::ReceiverStream;
@@ -134,8 +134,11 @@ impl Connection {
         tracing::info!(to = self.peer.name, "sending a snapshot");
         let (mut chunks, halt) =
             (checkpoint.chunks(&self.network.state), self.network.halt.clone());
+        let (progress, mut progressed) = watch::channel(());
+        let report = progress.clone();
         let messages = async_stream::stream! {
             while let Some(chunk) = chunks.next().await {
+                report.send_replace(());
                 match chunk {
                     Ok(pairs) => yield wire::SnapshotChunk { pairs, leader_vote: None },
                     Err(fault) => return halt.now(fault),
@@ -147,7 +150,14 @@ impl Connection {
         let dropped = CancellationToken::new();
         let messages = messages.take_until(dropped.clone().cancelled_owned());
         let _on_drop = dropped.drop_guard();
-        Ok(client.install_snapshot(messages).await?.into_inner().into())
+        let stalled = async {
+            let _outlives_the_stream = progress;
+            while timeout(limits::SNAPSHOT_STALL, progressed.changed()).await.is_ok() {}
+        };
+        tokio::select! {
+            installed = client.install_snapshot(messages) => Ok(installed?.into_inner().into()),
+            () = stalled => Err(Status::deadline_exceeded("it takes no more of the snapshot")),
+        }
     }
 }
 

@@ -83,6 +83,9 @@ async fn messages_that_would_swell_nest_or_never_fit_are_refused() {
     for code in join_all((0..6).map(|_| send(4 << 20, empty_changes.clone()))).await {
         assert_eq!(code, Code::TooLarge);
     }
+    // The limit on parts runs out in the middle of a number.
+    let cut_number = [&[0x78, 0].repeat(6666)[..], &[0x78, 0x80, 0x80, 0x80]].concat();
+    assert_eq!(send(cut_number.len(), cut_number.into()).await, Code::TooLarge);
     // Each byte opens a group of an unknown field.
     assert_eq!(send(1 << 20, vec![0x7b; 1 << 20].into()).await, Code::Invalid);
     assert_eq!(send(u32::MAX as usize, Bytes::new()).await, Code::TooLarge);
