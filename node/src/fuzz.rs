@@ -58,7 +58,7 @@ fn mutate(mut bytes: Vec<u8>, edits: &[Edit]) -> Vec<u8> {
             Edit::Flip(at, bit) => bytes[at.index(length)] ^= 1 << bit,
             Edit::Remove(at) => drop(bytes.remove(at.index(length))),
             Edit::Insert(at, more) => {
-                drop(bytes.splice(at.index(length)..at.index(length), more.clone()))
+                drop(bytes.splice(at.index(length)..at.index(length), more.clone()));
             }
             Edit::Truncate(at) => bytes.truncate(at.index(length)),
         }

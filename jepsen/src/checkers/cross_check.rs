@@ -68,7 +68,7 @@ pub fn short_cases(evidence: &Evidence) -> (usize, Vec<Violation>) {
         match check_operations_timeout(&history, TIME_FOR_ONE) {
             CheckResult::Ok => {}
             CheckResult::Illegal => {
-                found.push(violation(format!("no order fits the calls on {case}"), &[]))
+                found.push(violation(format!("no order fits the calls on {case}"), &[]));
             }
             CheckResult::Unknown => continue,
         }

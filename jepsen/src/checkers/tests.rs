@@ -107,7 +107,7 @@ fn each_flaw_breaks_its_promise() {
         ("Isolated", |run| run.facts[1].receipt.position = 3),
         ("Steady time", |run| run.facts[1].receipt.time_ms = 0),
         ("Steady time", |run| {
-            run.calls[0].outcome = Outcome::Recorded(Receipt { time_ms: 5000, ..fact(1).receipt })
+            run.calls[0].outcome = Outcome::Recorded(Receipt { time_ms: 5000, ..fact(1).receipt });
         }),
         ("Steady time", |run| run.calls[7].outcome = refused(Refusal::Expired, None)),
         ("Bounded", |run| run.calls[7].end = 60_000_000),

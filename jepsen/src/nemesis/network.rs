@@ -74,7 +74,7 @@ impl Nemesis {
         match episode.step.fault {
             Fault::DroppedReplies => self.gates[episode.nodes[0]].sever(),
             _ if episode.step.seed.is_multiple_of(3) => {
-                self.cluster.links.values().for_each(Proxy::sever)
+                self.cluster.links.values().for_each(Proxy::sever);
             }
             _ => {}
         }

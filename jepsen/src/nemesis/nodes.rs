@@ -16,7 +16,7 @@ impl Nemesis {
         match fault {
             Fault::PowerCutAll => {}
             Fault::Kill if dice.random_ratio(1, 3) => {
-                episode.nodes.truncate(dice.random_range(2..=all))
+                episode.nodes.truncate(dice.random_range(2..=all));
             }
             Fault::FlippedBit | Fault::Truncation => episode.nodes = vec![self.unlucky],
             _ => episode.nodes.truncate(1),

@@ -60,7 +60,7 @@ impl Database {
     /// Stores `changes` durably, all or nothing, by way of files in `scratch`. No one may read the
     /// changed keys here meanwhile.
     pub fn store(&self, changes: &Changes, scratch: &Path) -> Result<(), Fault> {
-        let unmerged = self.db.property_int_value(&properties::num_files_at_level(0)).or_fault()?;
+        let unmerged = self.db.property_int_value(properties::num_files_at_level(0)).or_fault()?;
         if unmerged > Some(limits::UNMERGED_TABLES) {
             self.db.wait_for_compact(&WaitForCompactOptions::default()).or_fault()?;
         }
