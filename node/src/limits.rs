@@ -14,8 +14,6 @@ pub const HEARTBEAT_MS: u64 = 50;
 pub const ELECTION_MS: (u64, u64) = (150, 300);
 /// A leader that hears no quorum keeps quiet this long, so that the others can elect one.
 pub const QUIET_MS: u64 = 3 * ELECTION_MS.1;
-/// How long the answer to a heartbeat waits for the disk, before it goes without.
-pub const HEARTBEAT_SYNC_WAIT: Duration = ms(10);
 
 // Requests
 

@@ -1,20 +1,16 @@
 //! Answering peers.
 
-use std::{
-    pin::pin,
-    sync::{Arc, atomic::Ordering},
-};
+use std::sync::{Arc, atomic::Ordering};
 
 use anyhow::Context;
 use blackboard_machine::{Batch, Fault};
 use futures::{StreamExt, stream::BoxStream};
 use openraft::{
     Snapshot,
-    errors::RaftError,
-    raft::{AppendEntriesRequest, AppendError, AppendResult, TransferLeaderRequest},
+    raft::{AppendEntriesRequest, AppendError, TransferLeaderRequest},
 };
 use prost::Message;
-use tokio::{net::TcpListener, time::timeout};
+use tokio::net::TcpListener;
 use tonic::{Request, Response, Status, Streaming, service::interceptor::InterceptedService};
 
 use super::gate::Addressee;
@@ -22,7 +18,6 @@ use crate::{
     cluster::{Cluster, wall_clock_ms},
     grpc, limits,
     raft::{
-        Raft, Types,
         encoding::required_vote,
         wire::{self, Empty, peer_server},
     },
@@ -63,23 +58,6 @@ fn stopped(error: impl ToString) -> Status {
     Status::unavailable(error.to_string())
 }
 
-/// Raft answers a heartbeat only once the entries before it are synced, so a slow disk would pass
-/// for a dead node. But a heartbeat asks only whether this node still follows its sender.
-async fn hear(
-    raft: &Raft,
-    heartbeat: AppendEntriesRequest<Types>,
-) -> Result<AppendResult<Types>, RaftError<Types>> {
-    let (vote, acknowledged) = (heartbeat.vote, heartbeat.prev_log_id);
-    let mut answer = pin!(raft.append_entries(heartbeat));
-    if let Ok(answer) = timeout(limits::HEARTBEAT_SYNC_WAIT, &mut answer).await {
-        return answer;
-    }
-    let follows = raft.with_raft_state(move |state| {
-        *state.vote_ref() == vote && state.log_ids.last().copied() >= acknowledged
-    });
-    if follows.await? { Ok(Ok(acknowledged)) } else { answer.await }
-}
-
 #[tonic::async_trait]
 impl peer_server::Peer for Server {
     type AppendStream = AppendResponses;
@@ -104,7 +82,7 @@ impl peer_server::Peer for Server {
         let (mut messages, cluster) = (self.accept(request)?, self.0.clone());
         Ok(Response::new(Box::pin(async_stream::try_stream! {
             while let Some(message) = messages.message().await? {
-                let result = hear(&cluster.raft, message.try_into()?).await.map_err(stopped)?;
+                let result = cluster.raft.append_entries(message.try_into()?).await.map_err(stopped)?;
                 // A heartbeat names only what this node has acknowledged.
                 if let Err(AppendError::Conflict { log_id, .. }) = &result {
                     let lost = format!("the log has lost entry {}, which it acknowledged", log_id.index);
