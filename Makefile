@@ -34,7 +34,7 @@ faults: setup ## Check the promises under faults; takes DURATION, SEED, SEEDS, N
 	"$${CARGO_TARGET_DIR:-target}/release/blackboard-faults" --duration $(DURATION) \
 	  --seed $(SEED) --seeds $(SEEDS) $(NODES:%=--nodes %) $(FAULTS:%=--faults %)
 
-planted: setup ## Show that the fault tests catch five planted bugs; needs root
+planted: setup ## Show that the fault tests catch planted bugs; needs root
 	@scripts/setup-faults
 	cargo run --locked --bin blackboard-faults -- planted
 

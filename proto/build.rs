@@ -1,10 +1,10 @@
 //! Compiles the schema, and derives the table of operations from it.
 
-use std::{env, error::Error, fmt::Write, fs, path::PathBuf};
+use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;
 use protox::prost_reflect::prost_types::{
-    FileDescriptorSet, method_options::IdempotencyLevel::NoSideEffects,
+    DescriptorProto, FileDescriptorSet, method_options::IdempotencyLevel::NoSideEffects,
 };
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -12,7 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut schema = protox::compile(["blackboard/v1/blackboard.proto"], ["."])?;
     fs::write(out.join("schema.bin"), schema.encode_to_vec())?;
-    fs::write(out.join("operations.rs"), operation_table(&schema)?)?;
+    let operations = operations(&schema)?;
+    fs::write(out.join("operations.rs"), table(&operations) + &shared_fields(&operations))?;
 
     // `Code::Stale` reads better than `Code::BlackboardStale`.
     let enums = schema.file.iter_mut().flat_map(|file| &mut file.enum_type);
@@ -26,28 +27,80 @@ fn main() -> Result<(), Box<dyn Error>> {
         .build_client(grpc)
         .build_server(false)
         .boxed(".blackboard.v1.Error.missed")
+        // Every call in flight has room for the largest request and the largest answer.
+        .boxed(".blackboard.v1.DeployRequest.manifest")
+        .boxed(".blackboard.v1.CreateApplicationRequest.limits")
+        .boxed(".blackboard.v1.SetLimitsRequest.limits")
+        .boxed(".blackboard.v1.CaptureRequest.observation")
+        .boxed(".blackboard.v1.GetApplicationResponse.manifest")
+        .boxed(".blackboard.v1.IdentifyResponse.token")
+        .boxed(".blackboard.v1.IdentifyResponse.member")
         .type_attribute(".blackboard.v1.Cursor", serde)
         .enum_attribute(".blackboard.v1.Cursor.scope", "#[serde(rename_all = \"snake_case\")]")
         .compile_fds(schema)?;
     Ok(())
 }
 
-/// An operation is a field of `Request` together with the RPC that takes the same message.
-fn operation_table(schema: &FileDescriptorSet) -> Result<String, Box<dyn Error>> {
-    let file = schema.file.iter().find(|file| !file.service.is_empty()).ok_or("no service")?;
-    let request = file.message_type.iter().find(|m| m.name() == "Request").ok_or("no Request")?;
-    let mut rows = String::new();
-    for field in &request.field {
-        let method = (file.service[0].method.iter())
+/// A field of `Request`, together with the RPC that takes the same message.
+struct Operation<'a> {
+    name: &'a str,
+    variant: &'a str,
+    request: &'a DescriptorProto,
+    writes: bool,
+}
+
+fn operations(schema: &FileDescriptorSet) -> Result<Vec<Operation<'_>>, Box<dyn Error>> {
+    let message = |name: &str| {
+        let mut messages = schema.file.iter().flat_map(|file| &file.message_type);
+        messages.find(|it| it.name() == name).ok_or(format!("no message {name}"))
+    };
+    let service = schema.file.iter().flat_map(|file| &file.service).next().ok_or("no service")?;
+    let mut operations = Vec::new();
+    for field in &message("Request")?.field {
+        let method = (service.method.iter())
             .find(|method| method.input_type() == field.type_name())
             .ok_or_else(|| format!("no RPC takes {}", field.type_name()))?;
-        let writes = method.options.as_ref().is_none_or(|o| o.idempotency_level() != NoSideEffects);
-        let (name, variant) = (field.name(), method.name());
-        writeln!(rows, "{name} {variant} {variant}Request {variant}Response {writes};")?;
+        operations.push(Operation {
+            name: field.name(),
+            variant: method.name(),
+            request: message(&format!("{}Request", method.name()))?,
+            writes: method.options.as_ref().is_none_or(|o| o.idempotency_level() != NoSideEffects),
+        });
     }
-    Ok(format!(
+    Ok(operations)
+}
+
+fn table(operations: &[Operation]) -> String {
+    let row = |Operation { name, variant, writes, .. }: &Operation| {
+        format!("{name} {variant} {variant}Request {variant}Response {writes};")
+    };
+    let rows: String = operations.iter().map(row).collect();
+    format!(
         "/// Calls a macro with one row an operation: `name Variant Request Response writes;`.
         #[macro_export]
         macro_rules! with_operations {{ ($callback:ident) => {{ $callback! {{ {rows} }} }}; }}"
-    ))
+    )
+}
+
+/// Accessors for the fields that mean the same in every request that has them.
+fn shared_fields(operations: &[Operation]) -> String {
+    let accessor = |(field, function, borrow, result): (&str, &str, &str, &str)| {
+        let has_it = |it: &&Operation| it.request.field.iter().any(|it| it.name() == field);
+        let arm =
+            |it: &Operation| format!("Self::{}(it) => Some({borrow} it.{field}),", it.variant);
+        let arms: String = operations.iter().filter(has_it).map(arm).collect();
+        format!(
+            "/// The request's `{field}`, if it has that field.
+            pub fn {function}({borrow} self) -> Option<{borrow} {result}> {{
+                match self {{ {arms} _ => None }}
+            }}"
+        )
+    };
+    let texts = ["operation_id", "tenant", "application", "case_id"].map(|it| (it, it, "&", "str"));
+    let conversation =
+        [("conversation", "&"), ("conversation_mut", "&mut")].map(|(function, borrow)| {
+            ("conversation", function, borrow, "Option<crate::Conversation>")
+        });
+    let accessors: String = texts.into_iter().chain(conversation).map(accessor).collect();
+    format!("impl Operation {{ {accessors} }}")
 }

@@ -72,7 +72,8 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
             turn.rotate_left(first);
             for system in turn {
                 let measure = async {
-                    let bench = Bench::start(system.start(&programs).await?, time).await?;
+                    let bench =
+                        Bench::start(system.start(&programs, workload.tls).await?, time).await?;
                     bench.measure(workload.drive).await
                 };
                 let name = format!("round {}, {}, {system}", round + 1, workload.name);

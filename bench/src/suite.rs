@@ -36,12 +36,14 @@ pub struct Workload {
     pub targets: Vec<(Metric, Target)>,
     /// It takes minutes and tens of GB, so it runs once, and only when it is named.
     pub endurance: bool,
+    /// With TLS for clients, and mutual TLS between peers.
+    pub tls: bool,
 }
 
 impl Workload {
     fn new(name: &'static str, title: &'static str, drive: Drive) -> Self {
         let targets = vec![(MemoryMib, AtMost(256.0))];
-        Self { name, title, drive, systems: SYNCED, targets, endurance: false }
+        Self { name, title, drive, systems: SYNCED, targets, endurance: false, tls: false }
     }
 
     fn target(mut self, metric: Metric, target: Target) -> Self {
@@ -113,6 +115,7 @@ fn all() -> impl Iterator<Item = Workload> {
         new("terminate", "Leader stopped with SIGTERM", Drive::Stop(Signal::TERM))
             .target(PauseMs, AtMost(100.0))
             .target(FailedCalls, AtMost(0.0)),
+        Workload { tls: true, ..level("tls", "Appends, over TLS", appends(64)) },
         level("small", "Appends of 100 bytes", sized(100)),
         level("large", "Appends of 8 KiB", sized(8 << 10)),
         level("connections", "Appends, 64 connections", routed(Via::OwnConnections)),

@@ -1,4 +1,4 @@
-//! The observation that `publish` was given.
+//! What a verb is given in files, or on standard input.
 
 use std::{
     fs::File,
@@ -9,13 +9,13 @@ use std::{
 use blackboard_client::{Code, Error, Observation, Result};
 use blackboard_proto::{json, limits::OBSERVATION_BYTES};
 
-use crate::arguments::Publish;
+use crate::arguments::ToolResult;
 
 /// Room for the largest observation with generous indentation.
 const INPUT_BYTES: u64 = 16 * OBSERVATION_BYTES as u64;
 
-pub fn observation(publish: &Publish) -> Result<Observation> {
-    let result = match (publish.result.as_deref(), publish.result_file.as_deref()) {
+pub fn observation(tool: String, given: &ToolResult) -> Result<Observation> {
+    let result = match (given.result.as_deref(), given.result_file.as_deref()) {
         (None, None) if io::stdin().is_terminal() => {
             let message = "there is no result; give --result or --result-file, or pipe it in";
             return Err(Error::new(Code::Invalid, message));
@@ -25,15 +25,14 @@ pub fn observation(publish: &Publish) -> Result<Observation> {
         _ => read("standard input", Ok(io::stdin()))?,
     };
     Ok(Observation {
-        tool: publish.tool.clone(),
-        arguments_json: compact("--arguments", &publish.arguments)?,
+        tool,
+        arguments_json: compact("--arguments", &given.arguments)?,
         result_json: compact("the result", &result)?,
-        conversation_id: publish.conversation.clone().unwrap_or_default(),
-        observed_at_epoch: 0,
+        ..Observation::default()
     })
 }
 
-fn read(name: &str, source: io::Result<impl Read>) -> Result<String> {
+pub fn read(name: &str, source: io::Result<impl Read>) -> Result<String> {
     let invalid = |cause: &dyn ToString| {
         Error::new(Code::Invalid, format!("cannot read {name}: {}", cause.to_string()))
     };
@@ -42,7 +41,7 @@ fn read(name: &str, source: io::Result<impl Read>) -> Result<String> {
         .and_then(|it| it.take(INPUT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|it| invalid(&it))?;
     if bytes.len() as u64 > INPUT_BYTES {
-        let message = format!("{name} holds over {INPUT_BYTES} bytes; publish less");
+        let message = format!("{name} holds over {INPUT_BYTES} bytes; make it smaller");
         return Err(Error::new(Code::TooLarge, message));
     }
     String::from_utf8(bytes).map_err(|_| invalid(&"it is not UTF-8; save it in that encoding"))

@@ -2,9 +2,11 @@
 //! crate, and `reports` says how each result looks to a person and to a script.
 
 mod arguments;
+mod deploy;
 mod input;
 mod output;
 mod reports;
+mod units;
 mod verbs;
 
 use std::process::ExitCode;

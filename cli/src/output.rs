@@ -6,10 +6,10 @@ use std::{
     process::{self, ExitCode},
 };
 
-use blackboard_client::Error;
+use blackboard_client::{Error, Listing, TryStreamExt};
 use serde::Serialize;
 
-use crate::reports::Failure;
+use crate::reports::cases::Failure;
 
 /// Tells a script that the write may be recorded, unlike after a refusal (1) or bad usage (2).
 const OUTCOME_UNKNOWN: u8 = 3;
@@ -27,6 +27,17 @@ pub struct Output {
 impl Output {
     pub fn print(self, report: &impl Report) {
         write(self.text(report).as_bytes());
+    }
+
+    pub async fn print_each<T, R: Report>(
+        self,
+        mut items: Listing<T>,
+        report: fn(T) -> R,
+    ) -> Result<(), Error> {
+        while let Some(item) = items.try_next().await? {
+            self.print(&report(item));
+        }
+        Ok(())
     }
 
     fn text(self, report: &impl Report) -> String {

@@ -1,8 +1,8 @@
 //! Reading and writing one case.
 
-use blackboard_proto::{ReadRequest, WriteRequest, read_request::Start};
+use blackboard_proto::{Conversation, ReadRequest, WriteRequest, read_request::Start};
 
-use crate::{Client, Code, Cursor, Entry, Observation, Page, Receipt, Result, Subscription};
+use crate::{Change, Client, Code, Cursor, Entry, Page, Receipt, Result, Subscription};
 
 /// An append-only log of entries, with revisions 1, 2, 3. Made by [`Client::case`].
 #[derive(Clone, Debug)]
@@ -38,24 +38,18 @@ impl Case {
         Ok(self.page(Start::Newest(1)).await?.entries.pop())
     }
 
-    /// Appends `observation` if the case is at `expected_revision`. If not, the error is
-    /// [`Code::Stale`] and holds what was missed.
+    /// Appends an [`Observation`](crate::Observation) or [evidence](Change::evidence) if the case is
+    /// at `expected_revision`. If not, the error is [`Code::Stale`] and holds what was missed.
     ///
     /// `operation_id` names this write among the agent's writes to the case. Sending the same
-    /// observation under it again, even after a crash, returns the first receipt.
+    /// change under it again, even after a crash, returns the first receipt.
     pub async fn publish(
         &self,
         expected_revision: u64,
         operation_id: impl Into<String>,
-        observation: Observation,
+        change: impl Into<Change>,
     ) -> Result<Receipt> {
-        let request = WriteRequest {
-            case_id: self.id.clone(),
-            operation_id: operation_id.into(),
-            expected_revision: Some(expected_revision),
-            changes: vec![observation.into()],
-        };
-        self.client.call(request).await
+        self.client.call(self.write(expected_revision, operation_id.into(), change.into())).await
     }
 
     /// Reads the case, lets `decide` choose what to publish, and publishes it. If another writer
@@ -77,13 +71,14 @@ impl Case {
     /// client.case("A1001").decide("refund-1", refund_once).await?;
     /// # Ok(()) }
     /// ```
-    pub async fn decide<F, E>(
+    pub async fn decide<F, C, E>(
         &self,
         operation_id: &str,
         mut decide: impl FnMut(&[Entry]) -> F,
     ) -> std::result::Result<Option<Receipt>, E>
     where
-        F: Future<Output = std::result::Result<Option<Observation>, E>>,
+        F: Future<Output = std::result::Result<Option<C>, E>>,
+        C: Into<Change>,
         E: From<crate::Error>,
     {
         let mut entries = self.read_all().await?;
@@ -93,9 +88,9 @@ impl Case {
                 return Ok(Some(receipt));
             }
             searched = entries.len();
-            let Some(observation) = decide(&entries).await? else { return Ok(None) };
+            let Some(change) = decide(&entries).await? else { return Ok(None) };
             let revision = entries.len() as u64;
-            let missed = match self.publish(revision, operation_id, observation).await {
+            let missed = match self.publish(revision, operation_id, change).await {
                 Ok(receipt) => return Ok(Some(receipt)),
                 Err(error)
                     if error.current_revision > Some(revision) && error.code() == Code::Stale =>
@@ -123,8 +118,19 @@ impl Case {
         self.client.subscribe(Cursor::case(&self.id, after_revision))
     }
 
+    fn write(&self, expected_revision: u64, operation_id: String, change: Change) -> WriteRequest {
+        WriteRequest {
+            case_id: self.id.clone(),
+            operation_id,
+            expected_revision: Some(expected_revision),
+            changes: vec![change],
+            conversation: None,
+        }
+    }
+
     async fn page(&self, start: Start) -> Result<Page> {
-        self.client.call(ReadRequest { case_id: self.id.clone(), start: Some(start) }).await
+        let (case_id, start) = (self.id.clone(), Some(start));
+        self.client.call(ReadRequest { case_id, start, conversation: None }).await
     }
 
     /// Adds `page` and the pages after it.
@@ -140,8 +146,15 @@ impl Case {
     /// record nothing, and yields a receipt only if the entry is this agent's own.
     async fn own_receipt(&self, operation_id: &str, entries: &[Entry]) -> Result<Option<Receipt>> {
         for entry in entries.iter().filter(|entry| entry.operation_id == operation_id) {
-            let Some(observation) = entry.observation() else { continue };
-            match self.publish(entry.revision - 1, operation_id, observation.clone()).await {
+            let change = match (&entry.evidence_id, entry.observation()) {
+                (Some(evidence_id), _) => Change::evidence(evidence_id),
+                (None, Some(observation)) => observation.clone().into(),
+                (None, None) => continue,
+            };
+            let write = self.write(entry.revision - 1, operation_id.into(), change);
+            // The entry may be from another conversation than this client's.
+            let conversation = Some(Conversation::default());
+            match self.client.call(WriteRequest { conversation, ..write }).await {
                 Ok(receipt) => return Ok(Some(receipt)),
                 Err(error) if error.is_retryable() => return Err(error),
                 Err(_) => {}

@@ -1,18 +1,21 @@
 //! The handle from which every call starts.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use blackboard_proto::{Checked, ListCasesRequest, StatusRequest, StatusResponse, Typed};
-use futures::{Stream, future::select_ok};
+use blackboard_proto::{
+    Checked, Conversation, IdentifyRequest, ListCasesRequest, Operation, StatusRequest,
+    StatusResponse, Typed,
+};
+use futures::future::select_ok;
 
 use crate::{
-    Case, CaseSummary, Code, Cursor, Error, Profile, Result, Subscription, Tenant,
+    Case, CaseSummary, Code, Cursor, Error, Identity, Listing, Profile, Result, Subscription,
     polls::Polls,
     retry::{self, Policy},
     router::Router,
 };
 
-/// A connection to a cluster, as one agent or as an administrator.
+/// A connection to a cluster, as the holder of one token.
 ///
 /// Clones are cheap and share their connections, so make one and clone it into each task.
 #[derive(Clone, Debug)]
@@ -20,17 +23,28 @@ pub struct Client {
     router: Arc<Router>,
     polls: Arc<Polls>,
     policy: Policy,
+    conversation: Option<Arc<Conversation>>,
 }
 
 impl Client {
     /// A client of the nodes at `urls`, which commas separate. One load-balanced address will do.
-    /// It connects at its first call.
+    /// It connects at its first call, and trusts the system's authorities for `https://`.
     pub fn new(urls: &str, token: &str) -> Result<Self> {
-        Router::new(urls, &token.parse()?).map(Self::with_router)
+        Router::new(urls, &token.parse()?, None).map(Self::with_router)
+    }
+
+    /// The same, but it trusts only the authority in `ca_file`, which it reads for each connection.
+    pub fn with_ca_file(urls: &str, token: &str, ca_file: impl AsRef<Path>) -> Result<Self> {
+        Router::new(urls, &token.parse()?, Some(ca_file.as_ref())).map(Self::with_router)
     }
 
     pub(crate) fn with_router(router: Router) -> Self {
-        Self { router: Arc::new(router), polls: Arc::default(), policy: Policy::default() }
+        Self {
+            router: Arc::new(router),
+            polls: Arc::default(),
+            policy: Policy::default(),
+            conversation: None,
+        }
     }
 
     /// An agent's client, from `BLACKBOARD_URL` and `BLACKBOARD_TOKEN`, or else from the
@@ -50,24 +64,48 @@ impl Client {
         Self { policy: Policy { retries: false, ..self.policy }, ..self }
     }
 
+    /// A client whose calls come from this conversation, and use whatever grants are in force.
+    pub fn in_conversation(&self, conversation_id: impl Into<String>) -> Self {
+        self.with_conversation(conversation_id, None)
+    }
+
+    /// A client whose calls come from this conversation, and are bound to the deployment that is now
+    /// in force. After another one, they all get [`Code::BindingStale`] until you bind again.
+    pub async fn bind(&self, conversation_id: impl Into<String>) -> Result<Self> {
+        Ok(self.bound_to(conversation_id, self.identify().await?.deployment))
+    }
+
+    /// Takes up a binding again, from the [deployment](Self::deployment) that you saved with it.
+    pub fn bound_to(&self, conversation_id: impl Into<String>, deployment: u64) -> Self {
+        self.with_conversation(conversation_id, Some(deployment))
+    }
+
+    /// The deployment that this client is bound to, if it is.
+    pub fn deployment(&self) -> Option<u64> {
+        self.conversation.as_ref()?.deployment
+    }
+
+    pub(crate) fn with_conversation(&self, id: impl Into<String>, deployment: Option<u64>) -> Self {
+        let conversation = Some(Arc::new(Conversation { id: id.into(), deployment }));
+        Self { conversation, ..self.clone() }
+    }
+
+    /// Whose token this is, and what it may do.
+    pub async fn identify(&self) -> Result<Identity> {
+        self.call(IdentifyRequest {}).await
+    }
+
     /// The case with this ID. It exists, empty, before anyone writes to it.
     pub fn case(&self, case_id: impl Into<String>) -> Case {
         Case::new(self.clone(), case_id.into())
     }
 
-    /// The application's cases whose IDs start with `prefix`, in order.
-    pub fn cases(&self, prefix: &str) -> impl Stream<Item = Result<CaseSummary>> + Unpin + use<> {
-        let client = self.clone();
-        let mut request = ListCasesRequest { prefix: prefix.into(), after_case_id: String::new() };
-        Box::pin(async_stream::try_stream! {
-            loop {
-                let page = client.call(request.clone()).await?;
-                for case in page.cases {
-                    yield case;
-                }
-                let Some(next) = page.next_after_case_id else { break };
-                request.after_case_id = next;
-            }
+    /// The cases whose IDs start with `prefix` and that the agent may read, in order.
+    pub fn cases(&self, prefix: &str) -> Listing<CaseSummary> {
+        let first = ListCasesRequest { prefix: prefix.into(), ..ListCasesRequest::default() };
+        self.listing(first, |request, page| {
+            let next = |after_case_id| ListCasesRequest { after_case_id, ..request };
+            (page.cases, page.next_after_case_id.map(next))
         })
     }
 
@@ -88,12 +126,7 @@ impl Client {
         Subscription::new(client, self.polls.clone(), cursor)
     }
 
-    /// The tenant with this name, for an administrator to manage.
-    pub fn tenant(&self, name: impl Into<String>) -> Tenant {
-        Tenant::new(self.clone(), name.into())
-    }
-
-    /// The cluster as the first node to answer sees it. This needs an administrator, but no quorum.
+    /// The cluster as the first node to answer sees it. This needs an operator, but no quorum.
     pub async fn status(&self) -> Result<StatusResponse> {
         let asked = self.router.links().iter().map(|link| {
             Box::pin(async move {
@@ -108,6 +141,41 @@ impl Client {
 
     /// Runs any operation of the schema, such as a write of several changes.
     pub async fn call<R: Typed>(&self, request: R) -> Result<R::Response> {
-        R::response(retry::call(&self.router, self.policy, Checked::new(request)?).await?)
+        let mut operation: Operation = request.into();
+        if let Some(unset @ None) = operation.conversation_mut() {
+            *unset = self.conversation.as_deref().cloned();
+        }
+        R::response(retry::call(&self.router, self.policy, Checked::new(operation)?).await?)
     }
+
+    /// `turn` takes a request and its page, and returns the page's items and the next request.
+    pub(crate) fn listing<R, T>(&self, first: R, turn: Turn<R, T>) -> Listing<T>
+    where
+        R: Typed<Response: Send> + Clone + Send + 'static,
+        T: Send + 'static,
+    {
+        let (client, mut next) = (self.clone(), Some(first));
+        Box::pin(async_stream::try_stream! {
+            while let Some(request) = next {
+                let page = client.call(request.clone()).await?;
+                let items;
+                (items, next) = turn(request, page);
+                for item in items {
+                    yield item;
+                }
+            }
+        })
+    }
+}
+
+type Turn<R, T> = fn(R, <R as Typed>::Response) -> (Vec<T>, Option<R>);
+
+/// An operation ID for an administrative act, which holds across the retries of one call.
+pub(crate) fn fresh_id() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+/// In the schema 0 means forever, which no duration may turn into.
+pub(crate) fn lifetime_ms(lifetime: Option<Duration>) -> u64 {
+    lifetime.map_or(0, |it| it.as_millis().clamp(1, u64::MAX.into()) as u64)
 }

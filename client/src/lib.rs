@@ -24,9 +24,11 @@
 //!
 //! The crate runs on tokio.
 
-mod administration;
+mod application;
 mod case;
 mod client;
+mod dial;
+mod evidence;
 mod link;
 mod polls;
 mod profile;
@@ -34,19 +36,29 @@ mod retry;
 mod router;
 mod session;
 mod subscription;
+mod tenant;
+mod tokens;
 
-pub use administration::{Application, Tenant};
+pub use application::Application;
 /// Every message of the schema, for [`Client::call`].
 pub use blackboard_proto as proto;
 pub use blackboard_proto::{
-    CaseSummary, Code, Cursor, Entry, Error, Limits, Observation, ReadResponse as Page, Token,
+    ApplicationSummary, AuditEvent, CaseSummary, Change, Code, Cursor, Entry, Error, Grants,
+    IdentifyResponse as Identity, Limits, Manifest, Member, Observation, Quota,
+    ReadResponse as Page, Role, TenantSummary, Token, TokenState, TokenSummary,
     WriteResponse as Receipt,
 };
 pub use case::Case;
 pub use client::Client;
+pub use evidence::{Captured, Recorder};
 pub use futures::{Stream, StreamExt, TryStreamExt};
 pub use profile::Profile;
 pub use subscription::Subscription;
+pub use tenant::Tenant;
+pub use tokens::NewToken;
+
+/// A stream that fetches its items a page at a time.
+pub type Listing<T> = futures::stream::BoxStream<'static, Result<T>>;
 
 /// The result of any call.
 pub type Result<T> = std::result::Result<T, Error>;

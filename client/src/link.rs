@@ -1,18 +1,15 @@
 //! Keeping a session open to one URL: connecting, noticing silence, and connecting again.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use blackboard_proto::{Reply, Standing, blackboard_client::BlackboardClient};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
-use tonic::{
-    Status, Streaming,
-    metadata::AsciiMetadataValue,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Status, Streaming, metadata::AsciiMetadataValue, transport::Channel};
 
 use crate::{
     Code, Error, Result, Token,
+    dial::Dial,
     router::{Post, Route},
     session::Session,
 };
@@ -32,41 +29,27 @@ const TICKS_BEFORE_GIVING_UP: u32 = 12;
 /// A node that others have left behind in an older term is very likely gone.
 const TICKS_WHEN_SUPERSEDED: u32 = 2;
 
-/// Room for the largest message and more, so that flow control never sets the pace.
-const WINDOW_BYTES: u32 = 8 << 20;
-const FRAME_BYTES: u32 = 1 << 20;
-
 #[derive(Clone)]
 pub struct Link {
     pub url: String,
-    endpoint: Endpoint,
+    dial: Dial,
     authorization: AsciiMetadataValue,
 }
 
 impl Link {
-    pub fn new(url: &str, token: &Token) -> Result<Self> {
-        let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-        let endpoint = (Endpoint::from_shared(url.clone()).ok())
-            .filter(|it| it.uri().scheme_str() == Some("http"))
-            .ok_or_else(|| {
-                Error::new(
-                    Code::Invalid,
-                    format!("{url:?} is not a URL like http://127.0.0.1:7464"),
-                )
-            })?
-            .connect_timeout(Duration::from_secs(1))
-            .initial_stream_window_size(WINDOW_BYTES)
-            .initial_connection_window_size(WINDOW_BYTES)
-            .max_frame_size(FRAME_BYTES);
+    pub fn new(url: &str, token: &Token, ca_file: Option<&Path>) -> Result<Self> {
+        let dial = Dial::new(url, ca_file)?;
         let mut authorization: AsciiMetadataValue =
             format!("Bearer {}", token.reveal()).parse().expect("a token is ASCII");
         authorization.set_sensitive(true);
-        Ok(Self { url, endpoint, authorization })
+        Ok(Self { url: dial.url.clone(), dial, authorization })
     }
 
     /// Always a new connection, so that a load balancer may pick another node.
     pub async fn connect(&self) -> Result<BlackboardClient<Channel>> {
-        let channel = self.endpoint.connect().await.map_err(|error| self.unreachable(&error))?;
+        // The authority's file was there at the start, and may be in the middle of a change.
+        let endpoint = self.dial.endpoint().map_err(|error| self.unavailable(error.message))?;
+        let channel = endpoint.connect().await.map_err(|error| self.unreachable(&error))?;
         Ok(BlackboardClient::new(channel))
     }
 
@@ -82,7 +65,8 @@ impl Link {
 
     fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Error {
         let root = std::iter::successors(Some(error), |error| error.source()).last();
-        self.unavailable(root.unwrap_or(error))
+        let cause = root.unwrap_or(error).to_string();
+        self.unavailable(format!("{cause}{}", self.dial.hint(&cause)))
     }
 
     fn unavailable(&self, cause: impl std::fmt::Display) -> Error {

@@ -18,8 +18,8 @@ use crate::{Client, Cursor, Result};
 const WAIT_MS: u32 = 30_000;
 
 type Poll = BoxFuture<'static, Result<Arc<PollResponse>>>;
-/// A poll's timers belong to one runtime.
-type Key = (runtime::Id, Cursor);
+/// A poll's timers belong to one runtime, and its outcome to one binding.
+type Key = (runtime::Id, Option<u64>, Cursor);
 
 #[derive(Debug, Default)]
 pub struct Polls(Mutex<HashMap<Key, WeakShared<Poll>>>);
@@ -28,24 +28,22 @@ impl Polls {
     /// The page after `cursor`, through any outage. Whoever awaits it drives it, so a subscriber
     /// that stalls holds up no other.
     pub fn after(self: &Arc<Self>, client: &Client, cursor: Cursor) -> Shared<Poll> {
-        let key = (Handle::current().id(), cursor);
+        let key = (Handle::current().id(), client.deployment(), cursor);
         let mut polls = self.0.lock();
         if let Some(poll) = polls.get(&key).and_then(WeakShared::upgrade) {
             return poll;
         }
-        let poll = run(client.clone(), Listing(self.clone(), key.clone())).boxed().shared();
+        let poll = run(client.clone(), Enrolment(self.clone(), key.clone())).boxed().shared();
         polls.extend(poll.downgrade().map(|weak| (key, weak)));
         poll
     }
 }
 
-async fn run(client: Client, listing: Listing) -> Result<Arc<PollResponse>> {
-    let Listing(_, (_, cursor)) = &listing;
+async fn run(client: Client, enrolment: Enrolment) -> Result<Arc<PollResponse>> {
+    let Enrolment(_, (_, _, cursor)) = &enrolment;
+    let poll = PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS, ..Default::default() };
     loop {
-        match client
-            .call(PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS, max_bytes: 0 })
-            .await
-        {
+        match client.call(poll.clone()).await {
             Err(error) if error.is_retryable() => {}
             page => return page.map(Arc::new),
         }
@@ -53,9 +51,9 @@ async fn run(client: Client, listing: Listing) -> Result<Arc<PollResponse>> {
 }
 
 /// Takes a poll off the list when it ends, or when nobody waits for it any more.
-struct Listing(Arc<Polls>, Key);
+struct Enrolment(Arc<Polls>, Key);
 
-impl Drop for Listing {
+impl Drop for Enrolment {
     fn drop(&mut self) {
         self.0.0.lock().remove(&self.1);
     }

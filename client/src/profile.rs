@@ -11,7 +11,9 @@ use crate::{Client, Code, Error, Result, Token, router::Router};
 
 const URL: &str = "BLACKBOARD_URL";
 const TOKEN: &str = "BLACKBOARD_TOKEN";
+const HOST_TOKEN: &str = "BLACKBOARD_HOST_TOKEN";
 const ADMIN_TOKEN: &str = "BLACKBOARD_ADMIN_TOKEN";
+const CA_FILE: &str = "BLACKBOARD_CA_FILE";
 
 /// A cluster's addresses, and the tokens at hand for it.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +22,12 @@ pub struct Profile {
     pub urls: String,
     /// An agent's token.
     pub token: Option<Token>,
-    /// An administrator's token.
+    /// A host's token.
+    pub host_token: Option<Token>,
+    /// An administrator's or an operator's token.
     pub admin_token: Option<Token>,
+    /// The authority to trust for `https://`, in place of the system's.
+    pub ca_file: Option<PathBuf>,
     /// The file that it was read from, which errors name.
     pub file: Option<PathBuf>,
 }
@@ -30,7 +36,8 @@ impl Profile {
     /// The name of the file that a local node writes into its data folder.
     pub const FILE: &str = "profile.env";
 
-    /// Reads `BLACKBOARD_URL`, `BLACKBOARD_TOKEN` and `BLACKBOARD_ADMIN_TOKEN`.
+    /// Reads `BLACKBOARD_URL`, `BLACKBOARD_TOKEN`, `BLACKBOARD_HOST_TOKEN`,
+    /// `BLACKBOARD_ADMIN_TOKEN` and `BLACKBOARD_CA_FILE`.
     ///
     /// Without a URL, it [loads](Self::load) the profile of the node or local cluster that runs on
     /// its default folder. With one it does not, so that those tokens never go to another address.
@@ -60,6 +67,7 @@ impl Profile {
         let wins = |name| same_cluster && env::var_os(name).is_some();
         Ok(Self {
             token: if wins(TOKEN) { given.token } else { saved.token },
+            host_token: if wins(HOST_TOKEN) { given.host_token } else { saved.host_token },
             admin_token: if wins(ADMIN_TOKEN) { given.admin_token } else { saved.admin_token },
             ..saved
         })
@@ -82,19 +90,39 @@ impl Profile {
         if profile.urls.is_empty() {
             return Err(unreadable(&format!("it has no line {URL}=...")));
         }
-        Ok(Self { file: Some(file.to_owned()), ..profile })
+        let ca_file = profile.ca_file.map(|path| file.with_file_name("").join(path));
+        Ok(Self { file: Some(file.to_owned()), ca_file, ..profile })
     }
 
     /// The text of a file that [`read`](Self::read) and a shell both accept.
     pub fn to_file(&self) -> String {
-        let [token, admin_token] =
-            [&self.token, &self.admin_token].map(|it| it.as_ref().map_or("", Token::reveal));
-        format!("{URL}={}\n{TOKEN}={token}\n{ADMIN_TOKEN}={admin_token}\n", self.urls)
+        let quoted = |text: &str| match text
+            .contains(|c: char| !c.is_alphanumeric() && !"/:,._-".contains(c))
+        {
+            true => format!("'{}'", text.replace('\'', r"'\''")),
+            false => text.to_owned(),
+        };
+        let lines = [
+            (URL, Some(&*self.urls)),
+            (TOKEN, self.token.as_ref().map(Token::reveal)),
+            (HOST_TOKEN, self.host_token.as_ref().map(Token::reveal)),
+            (ADMIN_TOKEN, self.admin_token.as_ref().map(Token::reveal)),
+            (CA_FILE, self.ca_file.as_deref().and_then(Path::to_str)),
+        ];
+        lines
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("{name}={}\n", quoted(value?))))
+            .collect()
     }
 
     /// A client that acts as the agent.
     pub fn agent(&self) -> Result<Client> {
         self.client(TOKEN, &self.token)
+    }
+
+    /// A client that acts as the host.
+    pub fn host(&self) -> Result<Client> {
+        self.client(HOST_TOKEN, &self.host_token)
     }
 
     /// A client that acts as the administrator.
@@ -119,8 +147,14 @@ impl Profile {
                 |error: Error| Error::new(error.code(), format!("{name}: {}", error.message));
             variable(name).map(|text| text.parse().map_err(named)).transpose()
         };
-        let urls = variable(URL).unwrap_or_default();
-        Ok(Self { urls, token: token(TOKEN)?, admin_token: token(ADMIN_TOKEN)?, file: None })
+        Ok(Self {
+            urls: variable(URL).unwrap_or_default(),
+            token: token(TOKEN)?,
+            host_token: token(HOST_TOKEN)?,
+            admin_token: token(ADMIN_TOKEN)?,
+            ca_file: variable(CA_FILE).map(PathBuf::from),
+            file: None,
+        })
     }
 
     fn is_listening(&self) -> bool {
@@ -130,7 +164,8 @@ impl Profile {
 
     fn client(&self, name: &str, token: &Option<Token>) -> Result<Client> {
         let missing = || Error::new(Code::Unauthenticated, format!("{name} is empty or not set"));
-        let router = Router::new(&self.urls, token.as_ref().ok_or_else(missing)?)?;
+        let router =
+            Router::new(&self.urls, token.as_ref().ok_or_else(missing)?, self.ca_file.as_deref())?;
         Ok(Client::with_router(router.with_origin(self.file.clone())))
     }
 }

@@ -1,6 +1,10 @@
 //! Choosing the node for a call: the leader if it is among the URLs, or else any that serves.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use blackboard_proto::Standing;
 use parking_lot::Mutex;
@@ -35,9 +39,9 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn new(urls: &str, token: &Token) -> Result<Self> {
+    pub fn new(urls: &str, token: &Token, ca_file: Option<&Path>) -> Result<Self> {
         let urls = urls.split(',').map(str::trim).filter(|url| !url.is_empty());
-        let links = urls.map(|url| Link::new(url, token)).collect::<Result<Vec<_>>>()?;
+        let links = urls.map(|url| Link::new(url, token, ca_file)).collect::<Result<Vec<_>>>()?;
         if links.is_empty() {
             let message = "there is no URL; give one such as http://127.0.0.1:7464";
             return Err(Error::new(Code::Invalid, message));
@@ -84,6 +88,13 @@ impl Router {
 
     fn outage(&self) -> Error {
         let routes = self.routes.borrow();
+        for route in routes.iter() {
+            if let Route::Down(error) = route
+                && error.code() == Code::Overloaded
+            {
+                return error.clone();
+            }
+        }
         let causes = self.links.iter().zip(routes.iter()).map(|(link, route)| match route {
             Route::Down(error) if error.message.starts_with(&link.url) => error.message.clone(),
             Route::Down(error) => {
@@ -94,7 +105,7 @@ impl Router {
         });
         let causes = causes.collect::<Vec<_>>().join("; ");
         let origin = self.origin.iter().map(|file| format!(" of {file:?}")).collect::<String>();
-        let advice = "check that most of the nodes run and reach each other";
+        let advice = "check the URLs, and that most of the nodes run and reach each other";
         Error::new(Code::Unavailable, format!("no node{origin} serves ({causes}); {advice}"))
     }
 }

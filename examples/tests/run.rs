@@ -2,10 +2,27 @@
 
 use std::process::Command;
 
-#[test]
-fn the_handoff_survives_the_leaders_death() {
-    let output = Command::new(env!("CARGO_BIN_EXE_handoff")).output().unwrap();
+fn run(program: &str) -> String {
+    let output = Command::new(program).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
+    printed.into()
+}
+
+#[test]
+fn the_handoff_survives_the_leaders_death() {
+    let printed = run(env!("CARGO_BIN_EXE_handoff"));
     assert!(printed.contains(r#"#2 writer: draft_reply {"cites_revision":1}"#), "{printed}");
+}
+
+#[test]
+fn customer_care_keeps_to_its_grants_across_a_restart_a_deployment_and_two_tenants() {
+    let printed = run(env!("CARGO_BIN_EXE_customer-care"));
+    for line in [
+        "Your order A1001 is three days late.",
+        "unchanged, at deployment 1",
+        "now at deployment 2",
+    ] {
+        assert!(printed.contains(line), "{printed}");
+    }
 }

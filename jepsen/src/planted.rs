@@ -24,7 +24,7 @@ struct Bug {
     edits: &'static [(&'static str, &'static str, &'static str)],
 }
 
-const BUGS: [Bug; 5] = [
+const BUGS: [Bug; 6] = [
     Bug {
         name: "no-sync",
         breaks: "Durable",
@@ -91,6 +91,16 @@ const BUGS: [Bug; 5] = [
             "let cursor = Cursor { scope, after,",
             "let after = after + u64::from(entries.len() > 50);
             let cursor = Cursor { scope, after,",
+        )],
+    },
+    Bug {
+        name: "no-compaction",
+        breaks: "Erased and revoked",
+        faults: &[Fault::Kill],
+        edits: &[(
+            "node/src/storage/state.rs",
+            "for span in live.layers.database.take_deleted() {",
+            "for span in live.layers.database.take_deleted().into_iter().take(0) {",
         )],
     },
 ];

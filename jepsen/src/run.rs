@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+use blackboard_harness::Node;
 use futures::future::join_all;
 use itertools::Itertools;
 use serde::Serialize;
@@ -48,6 +49,9 @@ impl Trial {
         let replicas = settled_replicas(&mut nemesis, &workload).await?;
         let facts = replicas.iter().flatten().next().map_or(&[][..], |facts| facts);
         wait(&mut nemesis, &workload, || workload.subscribers_have(facts)).await?;
+        let remains = remains_after_scrubbing(&mut nemesis, &workload).await?;
+        let erasures = workload.administrator.erasures();
+        let survivals = workload.administrator.survivals.lock().clone();
         let history = workload.finish().await;
 
         fs::create_dir_all(out)?;
@@ -55,8 +59,15 @@ impl Trial {
             fs::write(out.join(format!("{}.log", node.name)), node.log())?;
         }
         let needless_losses = nemesis.needless_losses();
-        let aftermath =
-            Aftermath { replicas, recovery, needless_losses, health: nemesis.health.clone() };
+        let aftermath = Aftermath {
+            replicas,
+            recovery,
+            needless_losses,
+            erasures,
+            remains,
+            survivals,
+            health: nemesis.health.clone(),
+        };
         let snapshots = count_in_logs(&nemesis, "received a snapshot");
         drop(nemesis);
         let findings = checkers::check(&history, &aftermath, self.duration);
@@ -92,6 +103,24 @@ async fn settled_replicas(
         before = replicas;
         nemesis.tend(&workload.recorder).await?;
     }
+}
+
+/// Looks through the nodes' files once they all say that they are done, or their minute is over.
+async fn remains_after_scrubbing(
+    nemesis: &mut Nemesis,
+    workload: &Workload,
+) -> Result<Vec<String>> {
+    let deadline = workload.recorder.now() + 2 * PATIENCE;
+    while workload.recorder.now() < deadline {
+        let done = async |node: &Node| {
+            node.is_ready().await && node.metric("blackboard_erasing").await == Some(0.0)
+        };
+        if join_all(nemesis.cluster.nodes.iter().map(done)).await.into_iter().all(|done| done) {
+            break;
+        }
+        nemesis.tend(&workload.recorder).await?;
+    }
+    Ok(workload.administrator.remains(&nemesis.cluster))
 }
 
 fn count_in_logs(nemesis: &Nemesis, event: &str) -> usize {

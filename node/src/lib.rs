@@ -12,12 +12,13 @@
 //! | Module | Job |
 //! |---|---|
 //! | `grpc` | The client port: tokens, unary calls and sessions. It knows no rule. |
-//! | `service` | What every surface shares: batching writes, sharing quorum checks, waiting polls. |
-//! | `cluster` | This node among the others: the leader, founding and joining, time, upkeep. |
+//! | `service` | What every surface shares: fair shares, batching writes, quorum checks, waiting polls. |
+//! | `cluster` | This node among the others: the leader, founding and joining, time, upkeep, scrubbing. |
 //! | `raft` | openraft's types and timings, and their encoding. |
 //! | `peers` | The peer port, in both directions. |
 //! | `storage` | The log, and the state and its snapshots in RocksDB. |
 //! | `folder` | The data folder, and the identity that belongs to it. |
+//! | `tls`, `secrets` | Loading certificates, and making them. |
 //! | `monitor` | Metrics, health and readiness. |
 //! | `node`, `local` | The two programs: one node, and a cluster of them on loopback. |
 //!
@@ -37,7 +38,9 @@ pub mod node;
 mod peers;
 mod profile;
 mod raft;
+pub mod secrets;
 mod service;
 pub mod settings;
 mod signals;
 mod storage;
+mod tls;

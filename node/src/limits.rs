@@ -27,18 +27,21 @@ pub const OLD_LEADER_GRACE: Duration = ms(100);
 pub const COMMIT_WAIT: Duration = ms(3000);
 /// How long a read waits for this replica to apply what the leader has committed.
 pub const CATCH_UP_WAIT: Duration = ms(2000);
-/// Writes beyond this, waiting or in flight, are refused as overload.
-pub const QUEUED_WRITE_BYTES: usize = 32 << 20;
+/// Writes beyond this, waiting or in flight, are refused as overload. It is shared out, as
+/// `service::shares` says: a tenant may hold half, and one token a third.
+pub const QUEUED_WRITE_BYTES: usize = 64 << 20;
 /// What a queued write costs beyond its encoded size, so that tiny ones are bounded too.
 pub const WRITE_OVERHEAD_BYTES: usize = 1024;
 /// A batch takes no further write at this size, so that applying it never holds up a heartbeat.
 pub const BATCH_BYTES: usize = 512 << 10;
 /// The batches that a node has in flight. Writes that arrive meanwhile share the next one.
 pub const BATCHES_IN_FLIGHT: usize = 2;
-/// Reads beyond this, waiting for a quorum check, are refused as overload.
+/// Reads beyond this, waiting for a quorum check, are refused as overload. It is shared out.
 pub const QUEUED_READS: usize = 50_000;
-/// Polls beyond this, waiting for an entry, are refused as overload. One token may hold half.
-pub const WAITING_POLLS: usize = 50_000;
+/// Polls beyond this, waiting for an entry, are refused as overload. It is shared out.
+pub const WAITING_POLLS: usize = 75_000;
+/// Sessions beyond this are refused as overload. It is shared out.
+pub const SESSIONS: usize = 15_000;
 /// A session lets other tasks run after reading this much, so that a flood holds up no heartbeat.
 pub const SESSION_TURN_BYTES: usize = 256 << 10;
 /// Further connections are closed at once.
@@ -47,10 +50,12 @@ pub const CLIENT_CONNECTIONS: usize = 10_000;
 pub const PEER_CONNECTIONS: usize = 256;
 /// A connection that sends nothing for this long is closed. A live one answers pings sooner.
 pub const CONNECTION_SILENCE: Duration = ms(45_000);
-/// Decoding takes about three steps for a field, and the largest write has about 700 fields.
-pub const DECODING_STEPS: usize = 20_000;
-/// The large messages that may be partly received or unread. One token may hold half.
-pub const TRANSIT_BYTES: usize = 64 << 20;
+/// A connection that takes longer over its TLS handshake is closed.
+pub const HANDSHAKE: Duration = ms(5000);
+/// Decoding takes about three steps for a field, and the largest manifest has 32,000 fields.
+pub const DECODING_STEPS: usize = 120_000;
+/// The large messages that may be partly received or unread. It is shared out.
+pub const TRANSIT_BYTES: usize = 96 << 20;
 /// A smaller message costs no more than its stream does, and is not counted.
 pub const SMALL_MESSAGE_BYTES: usize = 16 << 10;
 /// What the node holds for a `Subscribe` call that stops reading.
@@ -94,6 +99,17 @@ pub const UPKEEP: Duration = ms(100);
 pub const HANDOVER: Duration = ms(1000);
 /// How long a stopping node waits for its calls to end.
 pub const DRAIN: Duration = ms(5000);
+/// How often the certificates' files are compared with those in use.
+pub const CERTIFICATE_CHECK: Duration = ms(1000);
+
+// Erasure. These three, and the time to rewrite tables, add up to the stated minute.
+
+/// Erasures that follow each other share a scrub, since each one costs a snapshot.
+pub const SCRUB_INTERVAL: Duration = ms(20_000);
+/// How long a scrub waits for the machine to finish deleting, before it clears what is deleted.
+pub const SCRUB_GATHERING: Duration = ms(5000);
+/// How long a leader keeps its log for a follower that would otherwise need a whole snapshot.
+pub const SCRUB_FOLLOWER_WAIT: Duration = ms(15_000);
 
 // Memory of the stores
 

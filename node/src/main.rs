@@ -7,7 +7,7 @@ use std::{
 };
 
 use blackboard_node::{
-    local, node,
+    local, node, secrets,
     settings::{Arguments, LogFormat, Mode, Tuning},
 };
 use clap::Parser;
@@ -32,7 +32,12 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let tuning = arguments.mode.as_ref().map_or(arguments.node.tuning, |Mode::Local(it)| it.tuning);
+    let local = match arguments.mode {
+        Some(Mode::Secrets(settings)) => return secrets::make(settings),
+        Some(Mode::Local(settings)) => Some(settings),
+        None => None,
+    };
+    let tuning = local.as_ref().map_or(arguments.node.tuning, |it| it.tuning);
     start_logging(tuning);
     abort_on_panic();
     // The usual soft limit of 1,024 files is too low for a server. Failing to raise it is no harm.
@@ -45,8 +50,8 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
     };
     runtime.block_on(async {
-        match arguments.mode {
-            Some(Mode::Local(settings)) => local::run(settings).await,
+        match local {
+            Some(settings) => local::run(settings).await,
             None => node::run(arguments.node).await,
         }
     })

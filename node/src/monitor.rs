@@ -85,6 +85,11 @@ fn sample(service: &Service) {
     for (name, help, value) in [
         ("blackboard_ready", "1 if /readyz passes", service.is_ready().into()),
         ("blackboard_leader", "1 if this node leads", raft.state.is_leader().into()),
+        (
+            "blackboard_erasing",
+            "1 while erased content is in its files",
+            service.cluster.is_erasing().into(),
+        ),
         ("blackboard_clock_seconds", "This node's wall clock", wall_clock_ms() / 1000),
         ("blackboard_term", "The Raft term", raft.current_term),
         ("blackboard_log_index", "The last entry in the log", raft.last_log_index.unwrap_or(0)),

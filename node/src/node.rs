@@ -27,6 +27,7 @@ use crate::{
 /// Runs the node until it is asked to stop, or must.
 pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
     let stop = signals::stop_request(settings.supervised)?;
+    let tls = settings.client_tls()?;
     let peer_settings = settings.peer_settings()?;
     let given_token = settings.admin_token()?;
     let data = settings.data.clone().or_else(Profile::node_folder).context("give --data")?;
@@ -58,6 +59,9 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
     let mut tasks = JoinSet::new();
     tasks.spawn(monitor::serve(metrics_port, metrics, service.clone()));
     tasks.spawn(cluster.clone().keep_up(settings.tuning.snapshot_every.as_u64()));
+    for tls in [&tls, &cluster.directory.tls].into_iter().flatten() {
+        tasks.spawn(tls.clone().keep_current());
+    }
     if let Some(port) = peer_port {
         tasks.spawn(peers::serve(port, cluster.clone()));
     }
@@ -65,7 +69,7 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
         tasks.spawn(profile.publish());
     }
     let draining = CancellationToken::new();
-    let clients = tokio::spawn(grpc::serve(client_port, service.clone(), draining.clone()));
+    let clients = tokio::spawn(grpc::serve(client_port, tls, service.clone(), draining.clone()));
 
     loop {
         tokio::select! {

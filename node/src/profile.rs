@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use blackboard_client::{Client, Code, Error, Profile, StreamExt};
+use blackboard_client::{Client, Code, Error, Profile};
 use blackboard_proto::{DEFAULT_APPLICATION, DEFAULT_TENANT, Token};
 
 use crate::folder::replace_file;
@@ -28,7 +28,7 @@ impl LocalProfile {
             urls: urls.join(","),
             token: old.token,
             admin_token: Some(admin_token.clone()),
-            file: None,
+            ..Profile::default()
         };
         Ok(Self { file, profile, admin_token })
     }
@@ -38,7 +38,13 @@ impl LocalProfile {
         loop {
             match self.try_every_node().await {
                 Ok(()) => break,
-                Err(error) if error.code() == Code::Unauthenticated => self.issue_token().await?,
+                Err(error) if error.code() == Code::Unauthenticated => {
+                    if let Err(Error { message, .. }) = self.issue_token().await {
+                        let remedy = "delete the file and restart to get new tokens";
+                        tracing::warn!(profile = ?self.file, "the admin token fails ({message}); {remedy}");
+                        break;
+                    }
+                }
                 Err(error) if error.is_retryable() => tracing::info!("waiting: {}", error.message),
                 Err(error) => return Err(error.into()),
             }
@@ -52,7 +58,7 @@ impl LocalProfile {
     async fn try_every_node(&self) -> Result<(), Error> {
         for url in self.profile.urls.split(',') {
             let node = Profile { urls: url.to_owned(), ..self.profile.clone() };
-            node.agent()?.cases("main").next().await.transpose()?;
+            node.agent()?.identify().await?;
         }
         Ok(())
     }

@@ -2,17 +2,20 @@
 
 use std::{
     collections::BTreeMap,
-    net::{IpAddr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     num::NonZero,
     path::PathBuf,
+    sync::Arc,
     thread,
 };
 
 use anyhow::{Context, bail, ensure};
 use blackboard_proto::Token;
 use bytesize::ByteSize;
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser};
 use tonic::transport::Uri;
+
+use crate::tls::{Port, Tls};
 
 /// How far above its client port a node's other ports lie, unless they are given.
 pub(crate) const PEER_PORT_OFFSET: u16 = 20;
@@ -35,6 +38,8 @@ pub struct Arguments {
 pub enum Mode {
     /// Run a cluster of real processes on loopback
     Local(LocalSettings),
+    /// Make the certificates and secrets of a cluster on several hosts, or renew its certificate
+    Secrets(SecretsSettings),
 }
 
 #[derive(Args)]
@@ -42,7 +47,7 @@ pub struct NodeSettings {
     /// The data folder [default: blackboard/node in the user's data folder]
     #[arg(long, env = "BLACKBOARD_NODE_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
-    /// The address that all ports bind
+    /// The address that the ports bind; beyond loopback it needs --tls
     #[arg(long, env = "BLACKBOARD_NODE_LISTEN", default_value = "127.0.0.1", value_name = "IP")]
     pub listen: IpAddr,
     /// The port for clients
@@ -54,6 +59,19 @@ pub struct NodeSettings {
     /// The port for /metrics, /healthz and /readyz [default: --port plus 40]
     #[arg(long, env = "BLACKBOARD_NODE_METRICS_PORT", value_name = "PORT")]
     pub metrics_port: Option<u16>,
+    /// The address of the metrics port, which is always clear text [default: --listen, if clear
+    /// text is allowed there, and loopback if not]
+    #[arg(long, env = "BLACKBOARD_NODE_METRICS_LISTEN", value_name = "IP")]
+    pub metrics_listen: Option<IpAddr>,
+    /// Encrypt with the tls.crt and tls.key in this folder, and trust peers that its ca.crt signed
+    #[arg(long, env = "BLACKBOARD_NODE_TLS", value_name = "DIR")]
+    pub tls: Option<PathBuf>,
+    /// The same for peers alone, if the clients' certificate has another authority [default: --tls]
+    #[arg(long, env = "BLACKBOARD_NODE_PEER_TLS", value_name = "DIR")]
+    pub peer_tls: Option<PathBuf>,
+    /// Listen beyond loopback without TLS, where anyone on the path can read tokens and cases
+    #[arg(long, env = "BLACKBOARD_NODE_ALLOW_CLEARTEXT", value_parser = BoolishValueParser::new())]
+    pub allow_cleartext: bool,
     /// This node's name among its peers
     #[arg(long, env = "BLACKBOARD_NODE_NAME", default_value = "node1")]
     pub name: String,
@@ -73,7 +91,7 @@ pub struct NodeSettings {
         value_name = "TEXT"
     )]
     pub cluster_secret: Option<String>,
-    /// An administrator's token, as bb_ and 32 or more random letters and digits; prefer the
+    /// An operator's token, as bb_ and 32 or more random letters and digits; prefer the
     /// variable to the flag [default for a lone node: a new one, in profile.env]
     #[arg(long, env = "BLACKBOARD_NODE_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     pub admin_token: Option<String>,
@@ -97,6 +115,23 @@ pub struct LocalSettings {
     pub port: u16,
     #[command(flatten)]
     pub tuning: Tuning,
+}
+
+#[derive(Args)]
+pub struct SecretsSettings {
+    /// The folder to write
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// Every name or address by which clients and peers reach the nodes, separated by commas; a
+    /// name may start with "*."
+    #[arg(long, required = true, value_name = "HOST", value_delimiter = ',')]
+    pub hosts: Vec<String>,
+    /// The nodes' port for clients, for the profile
+    #[arg(long, default_value_t = 7464)]
+    pub port: u16,
+    /// How long the nodes' certificate is valid
+    #[arg(long, default_value_t = 730, value_parser = value_parser!(u32).range(1..=3650))]
+    pub days: u32,
 }
 
 /// The settings that `local` hands on to its nodes.
@@ -149,6 +184,7 @@ pub(crate) struct PeerSettings {
     pub addresses: BTreeMap<String, Uri>,
     pub secret: String,
     pub listen: SocketAddr,
+    pub tls: Option<Arc<Tls>>,
 }
 
 impl NodeSettings {
@@ -173,7 +209,27 @@ impl NodeSettings {
         }
         ensure!(self.admin_token.is_some(), "--peers needs --admin-token");
         let port = self.peer_port.or(own.port_u16()).context("--peer-port is missing")?;
-        Ok(Some(PeerSettings { addresses, secret, listen: (self.listen, port).into() }))
+        let folder = self.peer_tls.as_ref().or(self.tls.as_ref());
+        let tls = folder.map(|folder| Tls::load(folder, Port::Peers)).transpose()?;
+        Ok(Some(PeerSettings { addresses, secret, listen: (self.listen, port).into(), tls }))
+    }
+
+    pub(crate) fn client_tls(&self) -> anyhow::Result<Option<Arc<Tls>>> {
+        let Some(folder) = &self.tls else {
+            ensure!(
+                self.may_be_cleartext(),
+                "--listen {} would carry tokens and cases in clear text; give --tls, for which \
+                 `blackboard-node secrets` makes a folder, or else --allow-cleartext",
+                self.listen
+            );
+            return Ok(None);
+        };
+        ensure!(self.admin_token.is_some(), "--tls needs --admin-token");
+        Tls::load(folder, Port::Clients).map(Some)
+    }
+
+    fn may_be_cleartext(&self) -> bool {
+        self.allow_cleartext || self.listen.to_canonical().is_loopback()
     }
 
     /// Parsed here, because clap would quote a malformed token in its message.
@@ -182,7 +238,9 @@ impl NodeSettings {
     }
 
     pub(crate) fn metrics_address(&self) -> SocketAddr {
-        (self.listen, self.metrics_port.unwrap_or(self.port + METRICS_PORT_OFFSET)).into()
+        let usual = if self.may_be_cleartext() { self.listen } else { Ipv4Addr::LOCALHOST.into() };
+        let port = self.metrics_port.unwrap_or(self.port + METRICS_PORT_OFFSET);
+        (self.metrics_listen.unwrap_or(usual), port).into()
     }
 }
 
@@ -190,4 +248,19 @@ fn parse_peer(peer: &str) -> Option<(String, Uri)> {
     let (name, address) = peer.split_once('=')?;
     let address: Uri = format!("http://{}", address.trim()).parse().ok()?;
     (!name.is_empty() && address.port().is_some()).then(|| (name.trim().to_owned(), address))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_clear_text_beyond_loopback_unless_it_is_allowed() {
+        let parse = |flags: &str| Arguments::parse_from(flags.split(' ')).node;
+        let allowed = parse("node --listen=0.0.0.0 --allow-cleartext");
+        assert!(allowed.client_tls().unwrap().is_none());
+        assert!(allowed.metrics_address().ip().is_unspecified());
+        assert!(parse("node --listen=:: --peer-tls=tls").client_tls().is_err());
+        assert!(parse("node --listen=0.0.0.0 --tls=tls").metrics_address().ip().is_loopback());
+    }
 }

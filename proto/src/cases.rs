@@ -53,10 +53,25 @@ impl From<Observation> for Change {
     }
 }
 
+impl Change {
+    /// Publishes what a host captured under this handle.
+    pub fn evidence(evidence_id: impl Into<String>) -> Self {
+        Self { intent: Some(Intent::PublishEvidence(evidence_id.into())) }
+    }
+}
+
 impl Entry {
     /// The observation, if that is what this entry holds.
     pub fn observation(&self) -> Option<&Observation> {
-        self.body.as_ref().map(|Body::Observation(observation)| observation)
+        match &self.body {
+            Some(Body::Observation(observation)) => Some(observation),
+            _ => None,
+        }
+    }
+
+    /// Whether this is the news that its case was erased. Drop what you kept of the case.
+    pub fn is_erasure(&self) -> bool {
+        matches!(self.body, Some(Body::Erasure(_)))
     }
 }
 

@@ -2,8 +2,8 @@
 //! so that a hopeless request is refused before it is sent.
 
 use crate::{
-    Change, Code, Error, Limits, Operation, PollRequest, WriteRequest, change::Intent,
-    cursor::Scope, json, limits,
+    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Observation, Operation,
+    PollRequest, Role, WriteRequest, change::Intent, cursor::Scope, json, limits, token,
 };
 
 /// An operation that is well formed and within the fixed limits.
@@ -35,37 +35,56 @@ impl Checked {
 }
 
 fn check(operation: &Operation) -> Result<(), Error> {
+    shared_fields(operation)?;
     match operation {
-        Operation::Write(request) => write(request),
-        Operation::Read(request) => id("case_id", &request.case_id),
-        Operation::ListCases(request) => {
-            optional_id("prefix", &request.prefix)?;
-            optional_id("after_case_id", &request.after_case_id)
+        Operation::Write(it) => write(it),
+        Operation::ListCases(it) => listing(&it.prefix, &it.after_case_id),
+        Operation::ListStoredCases(it) => listing(&it.prefix, &it.after_case_id),
+        Operation::Poll(it) => poll(it),
+        Operation::Capture(it) => capture(it),
+        Operation::Deploy(it) => match &it.manifest {
+            Some(manifest) => manifest.check(),
+            None => require(false, "the manifest is missing; give one"),
+        },
+        Operation::CreateApplication(it) => it.limits.as_deref().map_or(Ok(()), Limits::check),
+        Operation::SetLimits(it) => it.limits.as_deref().map_or(Ok(()), Limits::check),
+        Operation::ListApplications(it) => optional_id("after_application", &it.after_application),
+        Operation::ListTenants(it) => optional_id("after_tenant", &it.after_tenant),
+        Operation::IssueToken(it) => issue_token(it),
+        Operation::RotateToken(it) => {
+            token_id(&it.token_id)?;
+            token_hash(&it.token_sha256)?;
+            lifetime("grace_ms", it.grace_ms)
         }
-        Operation::Poll(request) => poll(request),
-        Operation::CreateTenant(request) => {
-            id("operation_id", &request.operation_id)?;
-            id("tenant", &request.tenant)
-        }
-        Operation::CreateApplication(request) => {
-            administration(&request.operation_id, &request.tenant, &request.application)?;
-            application_limits(request.limits.unwrap_or_default())
-        }
-        Operation::SetLimits(request) => {
-            administration(&request.operation_id, &request.tenant, &request.application)?;
-            application_limits(request.limits.unwrap_or_default())
-        }
-        Operation::IssueToken(request) => {
-            administration(&request.operation_id, &request.tenant, &request.application)?;
-            id("agent", &request.agent)?;
-            require(request.token_sha256.len() == 32, "token_sha256 must be 32 bytes")
-        }
+        Operation::RevokeToken(it) => token_id(&it.token_id),
+        Operation::ListTokens(it) if !it.after_token_id.is_empty() => token_id(&it.after_token_id),
+        Operation::ExtendCase(it) => lifetime("lifetime_ms", it.lifetime_ms),
+        Operation::CreateTenant(it) => id("tenant", &it.tenant),
+        Operation::EraseTenant(it) => id("tenant", &it.tenant),
+        _ => Ok(()),
     }
 }
 
+fn shared_fields(operation: &Operation) -> Result<(), Error> {
+    operation.case_id().map_or(Ok(()), |it| id("case_id", it))?;
+    operation.operation_id().map_or(Ok(()), |it| id("operation_id", it))?;
+    optional_id("tenant", operation.tenant().unwrap_or_default())?;
+    match (operation, operation.application()) {
+        (Operation::IssueToken(_) | Operation::ListTokens(_), Some(name)) => {
+            optional_id("application", name)?;
+        }
+        (_, name) => name.map_or(Ok(()), |it| id("application", it))?,
+    }
+    let conversation = operation.conversation().and_then(Option::as_ref);
+    conversation.map_or(Ok(()), |it| optional_id("the conversation's id", &it.id))
+}
+
+fn listing(prefix: &str, after_case_id: &str) -> Result<(), Error> {
+    optional_id("prefix", prefix)?;
+    optional_id("after_case_id", after_case_id)
+}
+
 fn write(request: &WriteRequest) -> Result<(), Error> {
-    id("case_id", &request.case_id)?;
-    id("operation_id", &request.operation_id)?;
     require(!request.changes.is_empty(), "the write has no changes; add one")?;
     if request.changes.len() > limits::WRITE_CHANGES {
         let message = format!("a write holds up to {} changes; split it", limits::WRITE_CHANGES);
@@ -73,24 +92,36 @@ fn write(request: &WriteRequest) -> Result<(), Error> {
     }
     let mut bytes = 0;
     for Change { intent } in &request.changes {
-        let Some(Intent::Publish(observation)) = intent else {
-            return require(false, "a change is empty, or of a kind that this version lacks");
-        };
-        require(
-            request.expected_revision.is_some(),
-            "publishing needs expected_revision; read the case and send its revision",
-        )?;
-        id("tool", &observation.tool)?;
-        optional_id("conversation_id", &observation.conversation_id)?;
-        size("the observation", observation.json_bytes(), limits::OBSERVATION_BYTES)?;
-        bytes += observation.json_bytes();
-        size("the write", bytes, limits::WRITE_BYTES)?;
-        if !observation.arguments_json.is_empty() {
-            json::check("the arguments' text", &observation.arguments_json)?;
+        match intent {
+            Some(Intent::Publish(it)) => {
+                observation(it)?;
+                bytes += it.json_bytes();
+                size("the write", bytes, limits::WRITE_BYTES)?;
+            }
+            Some(Intent::PublishEvidence(evidence_id)) => id("evidence_id", evidence_id)?,
+            None => require(false, "a change is empty, or of a kind that this version lacks")?,
         }
-        json::check("the result", &observation.result_json)?;
     }
-    Ok(())
+    require(
+        request.expected_revision.is_some(),
+        "publishing needs expected_revision; read the case and send its revision",
+    )
+}
+
+fn observation(observation: &Observation) -> Result<(), Error> {
+    id("tool", &observation.tool)?;
+    optional_id("conversation_id", &observation.conversation_id)?;
+    size("the observation", observation.json_bytes(), limits::OBSERVATION_BYTES)?;
+    if !observation.arguments_json.is_empty() {
+        json::check("the arguments' text", &observation.arguments_json)?;
+    }
+    json::check("the result", &observation.result_json)
+}
+
+fn capture(request: &CaptureRequest) -> Result<(), Error> {
+    id("agent", &request.agent)?;
+    id("the conversation's id", request.conversation.as_ref().map_or("", |it| &it.id))?;
+    observation(request.observation.as_deref().unwrap_or(&Observation::default()))
 }
 
 fn poll(request: &PollRequest) -> Result<(), Error> {
@@ -102,27 +133,39 @@ fn poll(request: &PollRequest) -> Result<(), Error> {
     }
 }
 
-fn administration(operation_id: &str, tenant: &str, application: &str) -> Result<(), Error> {
-    id("operation_id", operation_id)?;
-    id("tenant", tenant)?;
-    id("application", application)
+fn issue_token(request: &IssueTokenRequest) -> Result<(), Error> {
+    match Role::try_from(request.role) {
+        Ok(Role::Agent | Role::Host) => id("application", &request.application)?,
+        Ok(Role::Administrator) => require(
+            request.application.is_empty(),
+            "an administrator's token is for a whole tenant; leave the application out",
+        )?,
+        Ok(Role::Operator) => require(
+            request.application.is_empty() && request.tenant.is_empty(),
+            "an operator's token is for the whole cluster; leave the tenant and application out",
+        )?,
+        Err(_) => require(false, "the role is of a kind that this version lacks")?,
+    }
+    id("name", &request.name)?;
+    token_hash(&request.token_sha256)?;
+    lifetime("lifetime_ms", request.lifetime_ms)
 }
 
-fn application_limits(wanted: Limits) -> Result<(), Error> {
-    let within =
-        |value: Option<u32>, most| value.is_none_or(|v| (1..=most).contains(&(v as usize)));
-    require(within(wanted.page_entries, limits::PAGE_ENTRIES), "page_entries must be 1 to 1,000")?;
-    require(
-        within(wanted.observation_bytes, limits::OBSERVATION_BYTES),
-        "observation_bytes must be 1 to 1,048,576",
-    )?;
-    require(
-        wanted.case_lifetime_ms() <= limits::LIFETIME_MS,
-        "case_lifetime_ms must be at most 1,000 years; lift the limit to keep cases forever",
-    )
+fn token_hash(hash: &[u8]) -> Result<(), Error> {
+    require(hash.len() == 32, "token_sha256 must be 32 bytes")
 }
 
-fn id(field: &str, value: &str) -> Result<(), Error> {
+/// The message leaves the value out, since it may be a token that was given by mistake.
+fn token_id(text: &str) -> Result<(), Error> {
+    let decoded = hex::decode_to_slice(text, &mut [0; token::ID_BYTES]);
+    require(decoded.is_ok(), "a token's ID is 32 hexadecimal digits; list the tokens to find it")
+}
+
+pub(crate) fn lifetime(field: &str, ms: u64) -> Result<(), Error> {
+    require(ms <= limits::LIFETIME_MS, &format!("{field} must be at most 1,000 years"))
+}
+
+pub(crate) fn id(field: &str, value: &str) -> Result<(), Error> {
     if value.is_empty() {
         return Err(Error::new(Code::Invalid, format!("{field} is empty; give one")));
     }
@@ -147,6 +190,6 @@ fn size(what: &str, bytes: usize, most: usize) -> Result<(), Error> {
     Ok(())
 }
 
-fn require(condition: bool, message: &str) -> Result<(), Error> {
+pub(crate) fn require(condition: bool, message: &str) -> Result<(), Error> {
     if condition { Ok(()) } else { Err(Error::new(Code::Invalid, message)) }
 }

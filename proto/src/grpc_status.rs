@@ -65,9 +65,11 @@ fn grpc_code(code: Code) -> GrpcCode {
         Code::OperationConflict | Code::Conflict => GrpcCode::AlreadyExists,
         Code::Unauthenticated => GrpcCode::Unauthenticated,
         Code::Denied => GrpcCode::PermissionDenied,
-        Code::CaseFull | Code::Expired | Code::HistoryChanged => GrpcCode::FailedPrecondition,
+        Code::CaseFull | Code::Expired | Code::HistoryChanged | Code::BindingStale => {
+            GrpcCode::FailedPrecondition
+        }
         Code::TooLarge | Code::Invalid => GrpcCode::InvalidArgument,
-        Code::NotFound => GrpcCode::NotFound,
+        Code::NotFound | Code::EvidenceUnknown => GrpcCode::NotFound,
         Code::Overloaded => GrpcCode::ResourceExhausted,
         Code::Unavailable => GrpcCode::Unavailable,
         Code::OutcomeUnknown | Code::Unspecified => GrpcCode::Unknown,

@@ -11,6 +11,7 @@ mod error;
 mod grpc_status;
 pub mod json;
 pub mod limits;
+mod manifest;
 mod operation;
 mod token;
 

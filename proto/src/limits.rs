@@ -18,5 +18,15 @@ pub const PAGE_BYTES: usize = 1 << 20;
 pub const MESSAGE_BYTES: usize = 4 << 20;
 /// The longest that a poll waits, so that an abandoned one goes away.
 pub const POLL_WAIT_MS: u32 = 60_000;
-/// The longest finite lifetime of a case: 1,000 years, which keeps every time printable.
+/// The longest finite lifetime: 1,000 years, which keeps every time printable.
 pub const LIFETIME_MS: u64 = 1000 * 365 * 24 * 60 * 60 * 1000;
+/// The most agents and people in an application, all of whom one deployment rewrites.
+pub const MEMBERS: usize = 1000;
+/// The most names in all the lists of a manifest: enough for 100 agents that all talk to each other.
+pub const MANIFEST_NAMES: usize = 25_000;
+/// The largest manifest, which always fits in a message.
+pub const MANIFEST_BYTES: usize = 1 << 20;
+/// The most prefixes that confine one agent. Each of its calls looks through them.
+pub const CASE_PREFIXES: usize = 100;
+/// The longest description, which other agents' prompts will hold.
+pub const DESCRIPTION_BYTES: usize = 8 << 10;

@@ -19,6 +19,9 @@ pub trait Typed: Into<Operation> {
 macro_rules! implement {
     ($($name:ident $variant:ident $request:ident $response:ident $writes:literal;)*) => {
         impl Operation {
+            /// The name of every operation.
+            pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+
             /// The operation's name in the schema, such as `list_cases`.
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$variant(_) => stringify!($name),)* }

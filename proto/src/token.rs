@@ -4,9 +4,10 @@ use std::{fmt, str::FromStr};
 
 use sha2::{Digest, Sha256};
 
-use crate::{Code, Error};
+use crate::{Code, Error, Role, TokenState};
 
 const PREFIX: &str = "bb_";
+pub(crate) const ID_BYTES: usize = 16;
 
 /// A well-formed bearer token. It prints as `Token(..)`, so that it cannot reach a log by accident.
 #[derive(Clone, PartialEq, Eq)]
@@ -15,12 +16,17 @@ pub struct Token(String);
 impl Token {
     /// Makes a token from bytes that came from a cryptographic generator.
     pub fn from_random(bytes: [u8; 24]) -> Self {
-        Self(bytes.iter().fold(PREFIX.to_owned(), |text, byte| text + &format!("{byte:02x}")))
+        Self(PREFIX.to_owned() + &hex::encode(bytes))
     }
 
     /// The token itself.
     pub fn reveal(&self) -> &str {
         &self.0
+    }
+
+    /// What names the token in listings and in the audit log. It is no secret.
+    pub fn id(&self) -> String {
+        hex::encode(&self.sha256()[..ID_BYTES])
     }
 
     /// The hash, which is all that a cluster stores.
@@ -46,5 +52,17 @@ impl FromStr for Token {
 impl fmt::Debug for Token {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Token(..)")
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.as_str_name().trim_start_matches("ROLE_").to_lowercase())
+    }
+}
+
+impl fmt::Display for TokenState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.as_str_name().trim_start_matches("TOKEN_STATE_").to_lowercase())
     }
 }

@@ -24,13 +24,15 @@ pub struct Plan {
     pub snapshot_every: Option<&'static str>,
     /// Whether each node reaches each peer through a [`Proxy`] of its own.
     pub proxied: bool,
+    /// Whether clients and peers use TLS, with what `blackboard-node secrets` makes.
+    pub tls: bool,
     /// Another build than the workspace's.
     pub program: Option<PathBuf>,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { nodes: 3, snapshot_every: None, proxied: false, program: None }
+        Self { nodes: 3, snapshot_every: None, proxied: false, tls: false, program: None }
     }
 }
 
@@ -40,6 +42,8 @@ pub struct Cluster {
     pub links: BTreeMap<(usize, usize), Proxy>,
     pub admin_token: Token,
     pub secret: String,
+    /// What the nodes have for `--tls`.
+    pub tls: Option<PathBuf>,
     folder: TempDir,
     _ports: Ports,
 }
@@ -58,6 +62,8 @@ impl Plan {
         let program = self.program.map_or_else(|| program("blackboard-node"), Ok)?;
         let admin_token = Token::from_random(rand::random());
         let secret = format!("{:032x}", rand::random::<u128>());
+        let tls =
+            self.tls.then(|| make_secrets(&program, &folder.path().join("secrets"))).transpose()?;
         let address =
             |offset: usize| SocketAddr::from((Ipv4Addr::LOCALHOST, ports.first + offset as u16));
         let name = |index: usize| format!("node{}", index + 1);
@@ -86,6 +92,7 @@ impl Plan {
                 .env("BLACKBOARD_NODE_PEERS", peers.join(","))
                 .env("BLACKBOARD_NODE_CLUSTER_SECRET", &secret)
                 .env("BLACKBOARD_NODE_ADMIN_TOKEN", admin_token.reveal())
+                .envs(tls.as_ref().map(|folder| ("BLACKBOARD_NODE_TLS", folder)))
                 .envs(self.snapshot_every.map(|size| ("BLACKBOARD_NODE_SNAPSHOT_EVERY", size)));
             nodes.push(Node {
                 name: name(index),
@@ -95,11 +102,20 @@ impl Plan {
                 peer_address: address(20 + index),
                 metrics_address: address(40 + index),
                 command,
+                scheme: if self.tls { "https" } else { "http" },
                 process: None,
             });
         }
-        Ok(Cluster { nodes, links, admin_token, secret, folder, _ports: ports })
+        Ok(Cluster { nodes, links, admin_token, secret, tls, folder, _ports: ports })
     }
+}
+
+/// Makes or renews the secrets of a cluster on loopback, and returns their folder for `--tls`.
+pub fn make_secrets(node_program: &Path, folder: &Path) -> anyhow::Result<PathBuf> {
+    let made =
+        Command::new(node_program).arg("secrets").arg(folder).arg("--hosts=127.0.0.1").output()?;
+    anyhow::ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    Ok(folder.join("tls"))
 }
 
 impl Cluster {
@@ -122,12 +138,21 @@ impl Cluster {
 
     /// A client of all the nodes.
     pub fn client(&self, token: &Token) -> Client {
-        Client::new(&self.urls(), token.reveal()).expect("the URLs are ours")
+        self.client_at(&self.urls(), token)
     }
 
     /// A client of one node only.
     pub fn client_of(&self, node: usize, token: &Token) -> Client {
-        Client::new(&self.nodes[node].url(), token.reveal()).expect("the URL is ours")
+        self.client_at(&self.nodes[node].url(), token)
+    }
+
+    /// A client of any URLs that lead to the nodes.
+    pub fn client_at(&self, urls: &str, token: &Token) -> Client {
+        let client = match &self.tls {
+            Some(folder) => Client::with_ca_file(urls, token.reveal(), folder.join("ca.crt")),
+            None => Client::new(urls, token.reveal()),
+        };
+        client.expect("the URLs and the authority are ours")
     }
 
     pub fn administrator(&self) -> Client {

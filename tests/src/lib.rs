@@ -5,11 +5,12 @@ mod cluster;
 mod node;
 mod ports;
 mod proxy;
+pub mod remains;
 
 use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::Context;
-pub use cluster::{Cluster, Plan};
+pub use cluster::{Cluster, Plan, make_secrets};
 pub use node::Node;
 pub use ports::Ports;
 pub use proxy::{Flow, Proxy};

@@ -31,12 +31,13 @@ pub struct Node {
     pub metrics_address: SocketAddr,
     /// What [`start`](Self::start) runs. Its settings are variables, so that a test can change them.
     pub command: Command,
+    pub(crate) scheme: &'static str,
     pub(crate) process: Option<Child>,
 }
 
 impl Node {
     pub fn url(&self) -> String {
-        format!("http://{}", self.client_address)
+        format!("{}://{}", self.scheme, self.client_address)
     }
 
     /// Starts the process unless it runs. It stops by itself when the harness is gone.

@@ -21,8 +21,8 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub async fn start() -> Result<Self> {
-        let cluster = Plan::default().start().await?;
+    pub async fn start(tls: bool) -> Result<Self> {
+        let cluster = Plan { tls, ..Plan::default() }.start().await?;
         Ok(Self { token: cluster.token("agent").await?, cluster })
     }
 }
@@ -43,7 +43,7 @@ impl Deployment for Nodes {
 
     async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
         let urls = nodes.iter().map(|&node| self.cluster.nodes[node].url()).join(",");
-        let client = Client::new(&urls, self.token.reveal())?;
+        let client = self.cluster.client_at(&urls, &self.token);
         client.case(SHARED_CASE).newest().await?;
         Ok(Arc::new(client))
     }
@@ -104,6 +104,7 @@ impl Connection for Unary {
             operation_id: id.to_string(),
             expected_revision: Some(expected),
             changes: vec![observation(payload).into()],
+            conversation: None,
         });
         request.metadata_mut().insert("authorization", self.authorization.clone());
         appended(match self.stub.clone().write(request).await {

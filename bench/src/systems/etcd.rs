@@ -1,13 +1,13 @@
 //! etcd gets its cheapest equivalent: one key a case, a transaction on the key's version, and no
 //! receipts. The key's history stands for the case's entries.
 
-use std::{path::Path, process::Command, sync::Arc};
+use std::{fs, path::Path, process::Command, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use blackboard_harness::{Signal, eventually};
 use etcd_client::{
-    Client, Compare, CompareOp, GetOptions, KeyValue, Txn, TxnOp, TxnOpResponse, WatchOptions,
-    WatchStream,
+    Certificate, Client, Compare, CompareOp, ConnectOptions, GetOptions, KeyValue, TlsOptions, Txn,
+    TxnOp, TxnOpResponse, WatchOptions, WatchStream,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
@@ -19,18 +19,32 @@ use crate::ledger;
 pub struct Members(Processes);
 
 impl Members {
-    pub async fn start(program: &Path) -> Result<Self> {
-        let mut processes = Processes::new()?;
-        let peer = |node| format!("n{node}=http://{}", processes.peer_address(node));
+    pub async fn start(program: &Path, tls: bool) -> Result<Self> {
+        let (mut processes, scheme) = (Processes::new(tls)?, if tls { "https" } else { "http" });
+        let peer = |node| format!("n{node}={scheme}://{}", processes.peer_address(node));
         let peers = (0..NODES).map(peer).join(",");
+        let tls_flags = processes
+            .tls
+            .iter()
+            .flat_map(|it| {
+                [
+                    format!("--cert-file={}", it.certificate),
+                    format!("--key-file={}", it.key),
+                    format!("--peer-cert-file={}", it.certificate),
+                    format!("--peer-key-file={}", it.key),
+                    format!("--peer-trusted-ca-file={}", it.authority),
+                    "--peer-client-cert-auth".into(),
+                ]
+            })
+            .collect_vec();
         for node in 0..NODES {
             let (client, peer) = (processes.client_address(node), processes.peer_address(node));
-            processes.spawn(Command::new(program).args([
+            processes.spawn(Command::new(program).args(&tls_flags).args([
                 format!("--name=n{node}"),
-                format!("--listen-client-urls=http://{client}"),
-                format!("--advertise-client-urls=http://{client}"),
-                format!("--listen-peer-urls=http://{peer}"),
-                format!("--initial-advertise-peer-urls=http://{peer}"),
+                format!("--listen-client-urls={scheme}://{client}"),
+                format!("--advertise-client-urls={scheme}://{client}"),
+                format!("--listen-peer-urls={scheme}://{peer}"),
+                format!("--initial-advertise-peer-urls={scheme}://{peer}"),
                 format!("--initial-cluster={peers}"),
                 // Logging each slow request would slow it further.
                 "--log-level=error".into(),
@@ -45,7 +59,11 @@ impl Members {
     }
 
     async fn client(&self, node: usize) -> Result<Client> {
-        Ok(Client::connect([self.0.client_address(node)], None).await?)
+        let authority = self.0.tls.as_ref().map(|it| fs::read(&it.authority)).transpose()?;
+        let trust =
+            authority.map(|pem| TlsOptions::new().ca_certificate(Certificate::from_pem(pem)));
+        let options = trust.map(|trust| ConnectOptions::new().with_tls(trust));
+        Ok(Client::connect([self.0.client_address(node)], options).await?)
     }
 }
 

@@ -40,13 +40,13 @@ pub enum System {
 }
 
 impl System {
-    pub async fn start(self, programs: &Programs) -> Result<Box<dyn Deployment>> {
+    pub async fn start(self, programs: &Programs, tls: bool) -> Result<Box<dyn Deployment>> {
         Ok(match self {
-            Self::Blackboard => Box::new(blackboard::Nodes::start().await?),
-            Self::Etcd => Box::new(etcd::Members::start(&programs.etcd).await?),
-            Self::Nats | Self::NatsUnsynced => {
-                Box::new(nats::Servers::start(&programs.nats_server, self == Self::Nats).await?)
-            }
+            Self::Blackboard => Box::new(blackboard::Nodes::start(tls).await?),
+            Self::Etcd => Box::new(etcd::Members::start(&programs.etcd, tls).await?),
+            Self::Nats | Self::NatsUnsynced => Box::new(
+                nats::Servers::start(&programs.nats_server, self == Self::Nats, tls).await?,
+            ),
         })
     }
 }

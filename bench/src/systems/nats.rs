@@ -15,7 +15,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use tonic::async_trait;
 
-use super::{Appended, Connection, Deliveries, Deployment, NODES, processes::Processes};
+use super::{
+    Appended, Connection, Deliveries, Deployment, NODES,
+    processes::{Certificates, Processes},
+};
 use crate::ledger;
 
 const STREAM: &str = "cases";
@@ -32,17 +35,21 @@ struct Client {
 }
 
 impl Servers {
-    pub async fn start(program: &Path, synced: bool) -> Result<Self> {
-        let mut processes = Processes::new()?;
+    pub async fn start(program: &Path, synced: bool, tls: bool) -> Result<Self> {
+        let mut processes = Processes::new(tls)?;
         let route = |node| format!("\"nats://{}\"", processes.peer_address(node));
         let routes = (0..NODES).map(route).join(",");
         let sync = if synced { "sync_interval: always" } else { "" };
+        // Routes always verify each other's certificates.
+        let tls = processes.tls.iter().map(|Certificates { authority, certificate, key }| {
+            format!("tls {{ cert_file: {certificate:?}, key_file: {key:?}, ca_file: {authority:?} }}")
+        }).join("");
         for node in 0..NODES {
             let (client, peer) = (processes.client_address(node), processes.peer_address(node));
             let config = format!(
-                "server_name: n{node}\nlisten: \"{client}\"\n\
+                "server_name: n{node}\nlisten: \"{client}\"\n{tls}\n\
                  jetstream {{ store_dir: n{node}\n{sync} }}\n\
-                 cluster {{ name: bench, listen: \"{peer}\", routes: [{routes}] }}\n"
+                 cluster {{ name: bench, listen: \"{peer}\", routes: [{routes}]\n{tls} }}\n"
             );
             let file = processes.folder().join(format!("n{node}.conf"));
             fs::write(&file, config)?;
@@ -55,7 +62,7 @@ impl Servers {
     }
 
     async fn create(&self) -> Result<()> {
-        let mut context = jetstream::new(async_nats::connect(self.0.client_address(0)).await?);
+        let mut context = jetstream::new(self.dial(0).await?);
         // A request that comes before the servers have met is never answered.
         context.set_timeout(std::time::Duration::from_millis(500));
         let config = Config {
@@ -69,8 +76,16 @@ impl Servers {
         Ok(context.create_stream(config).await.map(drop)?)
     }
 
+    async fn dial(&self, node: usize) -> Result<async_nats::Client> {
+        let mut options = async_nats::ConnectOptions::new();
+        if let Some(tls) = &self.0.tls {
+            options = options.require_tls(true).add_root_certificates(tls.authority.clone().into());
+        }
+        Ok(options.connect(self.0.client_address(node)).await?)
+    }
+
     async fn client(&self, node: usize) -> Result<Client> {
-        let nats = async_nats::connect(self.0.client_address(node)).await?;
+        let nats = self.dial(node).await?;
         let context = jetstream::new(nats.clone());
         Ok(Client { stream: context.get_stream(STREAM).await?, context, nats })
     }

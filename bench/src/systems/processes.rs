@@ -7,20 +7,35 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use blackboard_harness::{Ports, Signal};
+use blackboard_harness::{Ports, Signal, make_secrets, program};
 use rustix::process::{Pid, kill_process};
 use tempfile::TempDir;
 
+pub struct Certificates {
+    pub authority: String,
+    pub certificate: String,
+    pub key: String,
+}
+
 pub struct Processes {
+    /// The same kind of certificate as Blackboard gets, if the measurement is with TLS.
+    pub tls: Option<Certificates>,
     children: Vec<Child>,
     folder: TempDir,
     ports: Ports,
 }
 
 impl Processes {
-    pub fn new() -> Result<Self> {
+    pub fn new(tls: bool) -> Result<Self> {
         let folder = TempDir::with_prefix("blackboard-bench-")?;
-        Ok(Self { children: Vec::new(), folder, ports: Ports::reserve()? })
+        let tls =
+            tls.then(|| make_secrets(&program("blackboard-node")?, folder.path())).transpose()?;
+        let tls = tls.map(|folder| {
+            let [authority, certificate, key] =
+                ["ca.crt", "tls.crt", "tls.key"].map(|it| folder.join(it).display().to_string());
+            Certificates { authority, certificate, key }
+        });
+        Ok(Self { tls, children: Vec::new(), folder, ports: Ports::reserve()? })
     }
 
     pub fn folder(&self) -> &Path {

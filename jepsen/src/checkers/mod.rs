@@ -1,4 +1,4 @@
-//! One checker for each promise, under its name, and two for the run itself.
+//! One checker for each promise, under its name, one for administration, and two for the run itself.
 //!
 //! They hold the history against the entries that the replicas ended up with. A call of unknown
 //! outcome may have recorded its entry at any time after it began, or never, and proves nothing else.
@@ -33,6 +33,11 @@ pub struct Aftermath {
     pub recovery: Micros,
     /// What nodes logged that gave up a store which nobody had damaged.
     pub needless_losses: Vec<String>,
+    /// How many erasures were acknowledged, and what the nodes' files still hold of them.
+    pub erasures: usize,
+    pub remains: Vec<String>,
+    /// The reads that a node did not refuse, though their case was erased or their token revoked.
+    pub survivals: Vec<String>,
     pub health: Health,
 }
 
@@ -70,6 +75,7 @@ pub fn check(history: &History, aftermath: &Aftermath, duration: Duration) -> Fi
         ("Isolated", reads::isolated(&evidence)),
         ("Steady time", operation::steady_time(&evidence)),
         ("Bounded", operation::bounded(&evidence)),
+        ("Erased and revoked", operation::erased_and_revoked(&evidence)),
         ("Recovery", operation::recovery(&evidence)),
         ("A fair trial", operation::fair_trial(&evidence, duration, cross_checked)),
     ];

@@ -78,6 +78,13 @@ pub fn recovery(evidence: &Evidence) -> Vec<Violation> {
     found
 }
 
+pub fn erased_and_revoked(Evidence { aftermath, .. }: &Evidence) -> Vec<Violation> {
+    let remains = aftermath.remains.iter().map(|it| violation("erased content remains", &[it]));
+    remains
+        .chain(aftermath.survivals.iter().map(|it| violation("access outlasted its end", &[it])))
+        .collect()
+}
+
 /// A run in which little succeeded, or whose faults did nothing, proves nothing.
 pub fn fair_trial(evidence: &Evidence, duration: Duration, cross_checked: usize) -> Vec<Violation> {
     let (history, episodes) = (evidence.history, &evidence.aftermath.health.episodes);
@@ -87,6 +94,7 @@ pub fn fair_trial(evidence: &Evidence, duration: Duration, cross_checked: usize)
         ("appends", evidence.facts.len(), least),
         ("reads", pages.count(), least),
         ("deliveries", history.feeds.iter().map(|feed| feed.deliveries.len()).sum(), least),
+        ("erasures", evidence.aftermath.erasures, 1),
         ("cases that were checked a second way", cross_checked, 1),
         (
             "faults that took effect",

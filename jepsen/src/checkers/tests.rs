@@ -58,7 +58,7 @@ impl Run {
             calls: (1..).zip(calls).map(operation).collect(),
             deliveries: vec![(16, fact(1)), (46, fact(2))],
             facts: vec![fact(1), fact(2)],
-            aftermath: Aftermath::default(),
+            aftermath: Aftermath { erasures: 1, ..Aftermath::default() },
         }
     }
 

@@ -74,6 +74,7 @@ impl Nemesis {
         let Trial { nodes, faults, program, .. } = trial;
         let mut dice = Dice::seed_from_u64(trial.seed);
         let plan = Plan {
+            tls: false,
             nodes: *nodes,
             snapshot_every: Some("128KiB"),
             proxied: true,

@@ -63,7 +63,13 @@ impl Caller {
 
     async fn call(&self, case: CaseKey, call: Call) {
         let (id, start) = (self.recorder.fresh(), self.recorder.now());
-        let read = |start| self.client.call(ReadRequest { case_id: case.id(), start: Some(start) });
+        let read = |start| {
+            self.client.call(ReadRequest {
+                conversation: None,
+                case_id: case.id(),
+                start: Some(start),
+            })
+        };
         let outcome = match call {
             Call::Append { write, expected } => {
                 let observation = payload::observation(case.space, write, id);

@@ -3,6 +3,7 @@
 //!
 //! Each node has clients of its own with retries off, since a retry can hide a node's lie.
 
+mod administrator;
 mod callers;
 mod payload;
 mod space;
@@ -25,7 +26,7 @@ use parking_lot::Mutex;
 use rand::{SeedableRng, rngs::StdRng};
 use tokio::task::JoinSet;
 
-use self::{callers::Caller, space::Space};
+use self::{administrator::Administrator, callers::Caller, space::Space};
 use crate::history::{Fact, Feed, History, Micros, Operation, Scope};
 
 /// How long a call with retries keeps trying. One without gets a third of that.
@@ -33,6 +34,7 @@ pub const DEADLINE: Duration = Duration::from_secs(3);
 
 pub struct Workload {
     pub recorder: Arc<Recorder>,
+    pub administrator: Arc<Administrator>,
     spaces: Vec<Arc<Space>>,
     callers: JoinSet<()>,
     subscribers: JoinSet<()>,
@@ -66,6 +68,8 @@ impl Workload {
     /// `gates` stand before the nodes' client ports.
     pub async fn start(cluster: &Cluster, gates: &[Proxy], seed: u64) -> Result<Self> {
         let spaces = Space::create_all(&cluster.administrator()).await?;
+        let administrator =
+            Administrator::new(cluster, gates.iter().map(Proxy::url).collect()).await?;
         let recorder = Arc::new(Recorder {
             epoch_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64,
             began: Instant::now(),
@@ -100,7 +104,8 @@ impl Workload {
                 _ => subscribers.spawn(caller.follow(Scope::OddCases, dice())),
             };
         }
-        Ok(Self { recorder, spaces, callers, subscribers })
+        callers.spawn(administrator.clone().keep_acting(recorder.clone()));
+        Ok(Self { recorder, administrator, spaces, callers, subscribers })
     }
 
     /// Lets the calls under way end. The lasting subscribers go on.

@@ -1,27 +1,24 @@
-//! Cases: appending to one, reading one, and listing them.
+//! Appending to a case.
 
 use blackboard_proto::{
-    Answer, CaseSummary, Code, Cursor, Entry, Error, Limits, ListCasesRequest, ListCasesResponse,
-    ReadRequest, ReadResponse, WriteRequest, WriteResponse,
-    change::Intent,
-    entry::Body,
-    limits::{PAGE_BYTES, PAGE_ENTRIES},
-    read_request::Start,
+    Answer, Code, Entry, Error, Limits, Observation, Usage, WriteRequest, WriteResponse,
+    change::Intent, entry::Body, limits::WRITE_BYTES,
 };
 use prost::Message;
 
 use crate::{
     ApplicationId, Fault, View, Wake,
-    access::Agent,
-    deadlines,
-    failure::Failure,
+    access::{Agent, denied},
+    evidence, expiry,
+    failure::{Failure, refusal},
     ids::{CaseNumber, OperationDigest, Position},
     keys, limits, observations,
     receipts::{self, Content},
-    records::{Application, Case, Cluster},
+    records::{Case, Counters},
     revisions,
     transaction::Transaction,
-    view::{Records, decode},
+    usage,
+    view::Records,
 };
 
 impl Case {
@@ -29,7 +26,16 @@ impl Case {
         self.expires_at_ms.is_some_and(|end_ms| end_ms <= now_ms)
     }
 
-    fn check_access(&self, now_ms: u64) -> Result<(), Error> {
+    pub fn check_not_erased(&self) -> Result<(), Error> {
+        if self.erased {
+            let message = "the case was erased and its ID stays closed; start a new case";
+            return Err(Error { erased: true, ..Error::new(Code::Expired, message) });
+        }
+        Ok(())
+    }
+
+    pub fn check_access(&self, now_ms: u64) -> Result<(), Error> {
+        self.check_not_erased()?;
         if self.has_expired(now_ms) {
             let message = "the case has expired and its ID stays closed; start a new case";
             return Err(Error::new(Code::Expired, message));
@@ -49,54 +55,65 @@ impl Case {
     }
 
     /// A lifetime counts from the first entry, so later changes of the limit leave it alone.
-    fn lifetime_ms(&self, explicit: Limits) -> Option<u64> {
-        let applicable = if self.standing { explicit } else { limits::effective(explicit) };
-        applicable.case_lifetime_ms.filter(|&lifetime_ms| lifetime_ms > 0)
+    fn lifetime_ms(&self, explicit: Limits) -> u64 {
+        if self.standing { explicit } else { limits::effective(explicit) }.case_lifetime_ms()
     }
 }
 
-/// Refusals come in a fixed order: receipt, expiry, limits, and the guard last.
+/// What an intent comes to.
+struct Fact {
+    observation: Observation,
+    evidence_id: Option<String>,
+}
+
+/// Refusals come in a fixed order: grant, receipt, binding, expiry, evidence, limits, guard.
 pub fn write(
     state: &mut Transaction<impl View>,
     author: &Agent,
     request: WriteRequest,
 ) -> Result<Answer, Failure> {
-    let WriteRequest { case_id, operation_id, expected_revision, changes } = request;
+    let WriteRequest { case_id, operation_id, expected_revision, changes, conversation } = request;
+    let (application, id) = (author.application, author.application.id);
+    author.require(author.grants.publish, "publish")?;
+    author.check_case(&case_id)?;
+    let conversation_id = conversation.as_ref().map_or("", |it| &it.id);
     let intents: Option<Vec<Intent>> = changes.into_iter().map(|change| change.intent).collect();
-    let intents = intents.ok_or_else(|| Fault::Undecodable("a change in the log".into()))?;
-    let mut content = Content::default();
-    for Intent::Publish(observation) in &intents {
-        observations::hash(observation, &mut content);
-    }
+    let mut intents = intents.ok_or_else(|| Fault::Undecodable("a change in the log".into()))?;
+    let content = content(&mut intents, conversation_id);
 
-    let mut application: Application = state.required(&keys::application(author.application))?;
-    let mut case = state.record(&keys::case(author.application, &case_id))?.unwrap_or_else(|| {
-        application.last_case_number += 1;
-        Case { number: application.last_case_number, ..Case::default() }
+    let mut counters = application.counters(state)?;
+    let mut case = state.record(&keys::case(id, &case_id))?.unwrap_or_else(|| {
+        counters.last_case_number += 1;
+        Case { number: counters.last_case_number, ..Case::default() }
     });
     let operation = OperationDigest::of(author.name, &operation_id);
-    let receipt_key = keys::case_receipt(author.application, CaseNumber(case.number), operation);
+    let receipt_key = keys::case_receipt(id, CaseNumber(case.number), operation);
     if case.may_have_receipt(operation)
         && let Some(answer) = receipts::recall(state, &receipt_key, &content)?
     {
         return Ok(answer);
     }
     let now_ms = state.now_ms;
+    application.check_binding(&conversation)?;
     case.check_access(now_ms)?;
-    let limits = limits::effective(application.limits);
-    let bodies = (intents.into_iter())
-        .map(|Intent::Publish(it)| observations::publish(it, &mut case, limits, now_ms))
-        .collect::<Result<Vec<Body>, Error>>()?;
+    let facts = facts(state, author, conversation_id, intents)?;
+    let (limits, id_bytes) =
+        (application.limits(), case_id.len() + author.name.len() + operation_id.len());
+    let mut added = Usage { stored_bytes: 0, cases: (case.revision == 0).into() };
+    for Fact { observation, .. } in &facts {
+        observations::check_size(observation, limits)?;
+        observations::count(&mut case, limits)?;
+        added.stored_bytes += usage::weight(id_bytes + observation.encoded_len());
+    }
+    usage::charge(state, application, &mut counters, added)?;
     case.check_revision(expected_revision)?;
 
-    if case.revision == 0
-        && let Some(lifetime_ms) = case.lifetime_ms(application.limits)
-    {
-        let end_ms = now_ms.saturating_add(lifetime_ms);
-        case.expires_at_ms = Some(end_ms);
-        deadlines::schedule(state, end_ms, author.application, &case_id);
+    case.stored_bytes += added.stored_bytes;
+    if case.revision == 0 {
+        let end_ms = state.end_of(case.lifetime_ms(application.settings.limits));
+        expiry::set(state, id, &case_id, &mut case, end_ms);
     }
-    let first_position = application.position + 1;
+    let first_position = counters.position + 1;
     let mut entry = Entry {
         case_id,
         author: author.name.to_owned(),
@@ -104,140 +121,84 @@ pub fn write(
         recorded_at_ms: now_ms,
         ..Entry::default()
     };
-    for body in bodies {
-        entry.body = Some(body);
-        append(state, author.application, &mut application, &mut case, &mut entry);
+    for Fact { mut observation, evidence_id } in facts {
+        observations::complete(&mut observation, now_ms);
+        (entry.body, entry.evidence_id) = (Some(Body::Observation(observation)), evidence_id);
+        append(state, id, &mut counters, &mut case, &mut entry);
     }
     case.note_receipt(operation);
-    state.put(keys::case(author.application, &entry.case_id), &case);
-    state.put(keys::application(author.application), &application);
-    let positions = first_position..application.position + 1;
-    state.wakes.push(Wake { application: author.application, case_id: entry.case_id, positions });
+    state.put(keys::case(id, &entry.case_id), &case);
+    state.put(keys::counters(id), &counters);
+    let positions = first_position..counters.position + 1;
+    state.wakes.push(Wake::Case { application: id, case_id: entry.case_id, positions });
     let receipt = WriteResponse {
         revision: case.revision,
-        position: application.position,
+        position: counters.position,
         recorded_at_ms: now_ms,
         expires_at_ms: case.expires_at_ms,
     };
     Ok(receipts::keep(state, receipt_key, content, receipt))
 }
 
+/// Also gives the write's conversation to each observation that names none.
+fn content(intents: &mut [Intent], conversation_id: &str) -> Content {
+    let mut content = Content::default();
+    for intent in intents {
+        match intent {
+            Intent::Publish(observation) => {
+                if observation.conversation_id.is_empty() {
+                    observation.conversation_id.push_str(conversation_id);
+                }
+                observations::hash(observation, &mut content);
+            }
+            Intent::PublishEvidence(evidence_id) => drop(content.add("evidence").add(evidence_id)),
+        }
+    }
+    content
+}
+
+fn facts(
+    state: &Transaction<impl View>,
+    author: &Agent,
+    conversation_id: &str,
+    intents: Vec<Intent>,
+) -> Result<Vec<Fact>, Failure> {
+    let (mut facts, mut bytes) = (Vec::with_capacity(intents.len()), 0);
+    for intent in intents {
+        let fact = match intent {
+            Intent::Publish(_) if author.application.settings.limits.require_capture() => {
+                Err(denied(
+                    "this application takes only captured results; run the tool, and publish its \
+                 blackboard_evidence_id",
+                ))?
+            }
+            Intent::Publish(observation) => Fact { observation, evidence_id: None },
+            Intent::PublishEvidence(evidence_id) => Fact {
+                observation: evidence::redeem(state, author, conversation_id, &evidence_id)?,
+                evidence_id: Some(evidence_id),
+            },
+        };
+        bytes += fact.observation.json_bytes();
+        if bytes > WRITE_BYTES {
+            let message = format!("the write's evidence is over {WRITE_BYTES} bytes; split it");
+            return Err(refusal(Code::TooLarge, message));
+        }
+        facts.push(fact);
+    }
+    Ok(facts)
+}
+
 /// Gives `entry` the next revision and position, and stores it.
 fn append(
     state: &mut Transaction<impl View>,
     id: ApplicationId,
-    application: &mut Application,
+    counters: &mut Counters,
     case: &mut Case,
     entry: &mut Entry,
 ) {
-    application.position += 1;
-    revisions::add(state, id, case, Position(application.position));
+    counters.position += 1;
+    revisions::add(state, id, case, Position(counters.position));
     case.updated_at_ms = entry.recorded_at_ms;
-    (entry.revision, entry.position) = (case.revision, application.position);
+    (entry.revision, entry.position) = (case.revision, counters.position);
     state.put(keys::entry(id, Position(entry.position)), entry);
-}
-
-pub fn read(
-    view: &impl View,
-    reader: &Agent,
-    request: &ReadRequest,
-) -> Result<ReadResponse, Failure> {
-    let case = accessible(view, reader, &request.case_id)?;
-    let after = match request.start {
-        None => 0,
-        Some(Start::AfterRevision(revision)) => revision,
-        Some(Start::Newest(count)) => case.revision.saturating_sub(count.into()),
-    };
-    Ok(page(view, reader.application, &case, after, case.revision)?)
-}
-
-/// A page of the case as it was at revision `last`.
-pub fn read_between(
-    view: &impl View,
-    reader: &Agent,
-    case_id: &str,
-    after: u64,
-    last: u64,
-) -> Result<ReadResponse, Failure> {
-    let case = accessible(view, reader, case_id)?;
-    Ok(page(view, reader.application, &case, after, last)?)
-}
-
-/// The head of a case that has not expired.
-pub fn accessible(view: &impl View, reader: &Agent, case_id: &str) -> Result<Case, Failure> {
-    let case: Case = view.record(&keys::case(reader.application, case_id))?.unwrap_or_default();
-    case.check_access(view.required::<Cluster>(&keys::cluster())?.time_ms)?;
-    Ok(case)
-}
-
-fn page(
-    view: &impl View,
-    id: ApplicationId,
-    case: &Case,
-    after: u64,
-    last: u64,
-) -> Result<ReadResponse, Fault> {
-    let application: Application = view.required(&keys::application(id))?;
-    let page_entries = limits::effective(application.limits).page_entries();
-    let page_end = last.min(after.saturating_add(page_entries.into()));
-    let entries = entries(view, id, case, after, page_end, PAGE_BYTES)?;
-    let reached = after + entries.len() as u64;
-    Ok(ReadResponse {
-        revision: last,
-        entries,
-        next_after_revision: (reached < last).then_some(reached),
-        expires_at_ms: case.expires_at_ms,
-    })
-}
-
-/// The entries after revision `after` and up to `last`, ending early once they reach `max_bytes`.
-pub fn entries(
-    view: &impl View,
-    id: ApplicationId,
-    case: &Case,
-    after: u64,
-    last: u64,
-    max_bytes: usize,
-) -> Result<Vec<Entry>, Fault> {
-    let (mut entries, mut bytes) = (Vec::new(), 0);
-    if after < last {
-        revisions::visit(view, id, case, after, |position| {
-            let entry: Entry = view.required(&keys::entry(id, position))?;
-            bytes += entry.encoded_len();
-            let more = entry.revision < last && bytes < max_bytes;
-            entries.push(entry);
-            Ok(more)
-        })?;
-    }
-    Ok(entries)
-}
-
-pub fn list(
-    view: &impl View,
-    reader: &Agent,
-    request: &ListCasesRequest,
-) -> Result<ListCasesResponse, Failure> {
-    let cluster: Cluster = view.required(&keys::cluster())?;
-    let application: Application = view.required(&keys::application(reader.application))?;
-    let mut found =
-        view.scan(keys::cases(reader.application, &request.prefix, &request.after_case_id));
-    let mut cases = Vec::new();
-    for pair in found.by_ref().take(PAGE_ENTRIES) {
-        let (key, value) = pair?;
-        let case: Case = decode(&value)?;
-        cases.push(CaseSummary {
-            case_id: keys::case_id(&key),
-            revision: case.revision,
-            updated_at_ms: case.updated_at_ms,
-            expires_at_ms: case.expires_at_ms,
-            expired: case.has_expired(cluster.time_ms),
-        });
-    }
-    let more = cases.len() == PAGE_ENTRIES && found.next().is_some();
-    let cursor = Cursor::prefix(&request.prefix, application.position);
-    Ok(ListCasesResponse {
-        next_after_case_id: cases.last().filter(|_| more).map(|case| case.case_id.clone()),
-        cases,
-        cursor: Some(Cursor { history_id: cluster.history_id, ..cursor }),
-    })
 }

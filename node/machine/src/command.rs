@@ -71,6 +71,9 @@ pub struct Bootstrap {
     /// The history that cursors will carry.
     #[prost(fixed64, tag = "1")]
     pub history_id: u64,
+    /// Random bytes that no caller ever sees.
+    #[prost(bytes, tag = "2")]
+    pub secret: Vec<u8>,
 }
 
 /// The content of [`Command::tick`].
@@ -84,11 +87,11 @@ impl Command {
         Self { credential: caller.0.into(), action: Some(action) }
     }
 
-    /// Makes the default tenant and application if the cluster is new, and makes `administrator`
-    /// an administrator if its token is unknown.
-    pub fn bootstrap(history_id: u64, administrator: CredentialId) -> Self {
-        let action = Action::Bootstrap(Bootstrap { history_id });
-        Self { credential: administrator.0.into(), action: Some(action) }
+    /// Makes the default tenant and application if the cluster is new, and makes `operator` an
+    /// operator if its token is unknown.
+    pub fn bootstrap(history_id: u64, secret: [u8; 32], operator: CredentialId) -> Self {
+        let action = Action::Bootstrap(Bootstrap { history_id, secret: secret.into() });
+        Self { credential: operator.0.into(), action: Some(action) }
     }
 
     /// Moves cluster time to the batch's stamp, and settles the deadlines that are due.

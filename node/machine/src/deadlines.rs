@@ -1,41 +1,61 @@
 //! The one index of things that come due. The leader watches its front and proposes a tick.
 
 use crate::{
-    ApplicationId, Fault, View, Wake, keys,
-    records::{Cluster, Deadline},
+    ApplicationId, Fault, View,
+    applications::Application,
+    evidence, expiry, keys, purge,
+    records::{Deadline, Due},
+    tokens,
     transaction::Transaction,
     view::{Records, decode},
 };
 
-/// The most deadlines that one tick settles, so that it never holds up the writes behind it.
-const DEADLINES_PER_TICK: usize = 1000;
-
-pub fn schedule(state: &mut Transaction<impl View>, due_ms: u64, id: ApplicationId, case_id: &str) {
-    let deadline = Deadline { due_ms, application: id.0, case_id: case_id.to_owned() };
-    state.put(keys::deadline(due_ms, id, case_id), &deadline);
+/// `application` is 0 for what belongs to none. A time that has passed stands for now.
+pub fn schedule(state: &mut Transaction<impl View>, due_ms: u64, application: u64, due: Due) {
+    let due_ms = due_ms.max(state.now_ms);
+    let key = keys::deadline(due_ms, application, &due);
+    state.put(key, &Deadline { due_ms, application, due: Some(due) });
 }
 
-/// The cluster time at which the next tick is needed.
-pub fn next_deadline_ms(view: &impl View) -> Result<Option<u64>, Fault> {
-    let cluster: Cluster = view.record(&keys::cluster())?.unwrap_or_default();
-    let first = view.scan(keys::deadlines(cluster.swept_ms..u64::MAX)).next().transpose()?;
+pub fn cancel(state: &mut Transaction<impl View>, due_ms: u64, application: u64, due: &Due) {
+    state.delete(keys::deadline(due_ms, application, due));
+}
+
+/// The cluster time at which the next tick is needed, if that is no later than `until_ms`.
+pub fn next_deadline_ms(view: &impl View, until_ms: u64) -> Result<Option<u64>, Fault> {
+    let swept_ms = view.cluster()?.swept_ms;
+    let first = view.scan(keys::deadlines(swept_ms, until_ms)).next().transpose()?;
     first.map(|(_, value)| Ok(decode::<Deadline>(&value)?.due_ms)).transpose()
 }
 
-/// Time itself has closed the cases that are due. This tells their subscribers.
+/// Settles the deadlines that are due, until the tick has done its share.
 pub fn sweep(state: &mut Transaction<impl View>) -> Result<(), Fault> {
-    let mut cluster: Cluster = state.required(&keys::cluster())?;
-    let due = state.scan(keys::deadlines(cluster.swept_ms..state.now_ms.saturating_add(1)));
-    for (key, value) in due.take(DEADLINES_PER_TICK).collect::<Result<Vec<_>, _>>()? {
-        let Deadline { due_ms, application, case_id } = decode(&value)?;
-        cluster.swept_ms = due_ms;
-        state.delete(key);
-        state.wakes.push(Wake {
-            application: ApplicationId(application),
-            case_id,
-            positions: 0..0,
-        });
+    let mut swept_ms = state.cluster()?.swept_ms;
+    for (key, value) in state.page(keys::deadlines(swept_ms, state.now_ms))?.pairs {
+        if state.has_worked_enough() {
+            break;
+        }
+        // One that was settled before it may have cancelled it.
+        if state.has(&key)? {
+            state.delete(key);
+            let deadline: Deadline = decode(&value)?;
+            swept_ms = deadline.due_ms;
+            settle(state, deadline)?;
+        }
     }
-    state.put(keys::cluster(), &cluster);
+    state.update_cluster(|cluster| cluster.swept_ms = swept_ms)
+}
+
+fn settle(state: &mut Transaction<impl View>, deadline: Deadline) -> Result<(), Fault> {
+    let due = deadline.due.ok_or_else(|| Fault::Undecodable("a deadline".into()))?;
+    match (due, Application::load(state, ApplicationId(deadline.application))?) {
+        (Due::Purge(keys), _) => purge::run(state, keys)?,
+        (Due::Token(_), _) => tokens::end_streams(state, deadline.application),
+        (Due::Expiry(case_id), Some(it)) => expiry::note(state, &it, case_id, deadline.due_ms),
+        (Due::Erasures(()), Some(it)) => expiry::erase_due(state, &it)?,
+        (Due::Evidence(evidence_id), Some(it)) => evidence::discard(state, &it, &evidence_id)?,
+        // The application was erased.
+        (_, None) => {}
+    }
     Ok(())
 }

@@ -39,6 +39,14 @@ pub fn refusal(code: Code, message: impl Into<String>) -> Failure {
     Failure::Refused(Error::new(code, message))
 }
 
+pub fn missing(noun: &str, name: &str) -> Failure {
+    refusal(Code::NotFound, format!("there is no {noun} {name:?}; check the name"))
+}
+
+pub fn taken(noun: &str, name: &str) -> Failure {
+    refusal(Code::Conflict, format!("the {noun} {name:?} exists; use it, or choose another name"))
+}
+
 /// Turns a refusal into an outcome, and leaves a fault to `?`.
 pub fn separate<T>(result: Result<T, Failure>) -> Result<Result<T, Error>, Fault> {
     match result {

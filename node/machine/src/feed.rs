@@ -7,82 +7,96 @@ use blackboard_proto::{
 };
 
 use crate::{
-    ApplicationId, Fault, View,
-    access::Agent,
-    cases,
+    Fault, View,
+    access::Reader,
     failure::{Failure, refusal},
     ids::Position,
-    keys,
-    records::{Application, Case, Cluster},
+    keys, pages,
+    records::Case,
     view::{Records, decode},
 };
 
+/// The one case that a poll follows, unless it follows a prefix.
+pub fn case_of(request: &PollRequest) -> Option<&str> {
+    match request.cursor.as_ref()?.scope.as_ref()? {
+        Scope::CaseId(case_id) => Some(case_id),
+        Scope::CasePrefix(_) => None,
+    }
+}
+
 pub fn poll(
     view: &impl View,
-    reader: &Agent,
+    reader: &Reader,
     request: &PollRequest,
 ) -> Result<PollResponse, Failure> {
-    let cluster: Cluster = view.required(&keys::cluster())?;
-    let Cursor { scope, after, history_id } = request.cursor.clone().unwrap_or_default();
-    if history_id != 0 && history_id != cluster.history_id {
-        let message = "the cursor comes from another cluster, or from before this one was rebuilt; \
-                       read again and start from a new cursor";
+    let cluster = view.cluster()?;
+    let history_id = reader.application.history_id(cluster.history_id);
+    let Cursor { scope, after, history_id: given } = request.cursor.clone().unwrap_or_default();
+    if given != 0 && given != history_id {
+        let message = "the cursor comes from another cluster or application, or from before this \
+                       one was rebuilt; read again and start from a new cursor";
         return Err(refusal(Code::HistoryChanged, message));
     }
     let max_bytes = match request.max_bytes as usize {
         0 => PAGE_BYTES,
         wanted => wanted.min(PAGE_BYTES),
     };
+    // However few entries match or are left, a page looks at no more than this.
+    let page_end = after.saturating_add(PAGE_ENTRIES as u64);
     let (entries, after, newest) = match &scope {
         Some(Scope::CaseId(case_id)) => {
-            let case = cases::accessible(view, reader, case_id)?;
-            let last = after.saturating_add(PAGE_ENTRIES as u64);
-            let entries = cases::entries(view, reader.application, &case, after, last, max_bytes)?;
+            let case = pages::accessible(view, reader, case_id)?;
+            let entries =
+                pages::entries(view, reader.application.id, &case, after, page_end, max_bytes)?;
             let reached = after + entries.len() as u64;
             (entries, reached, case.revision)
         }
         Some(Scope::CasePrefix(prefix)) => {
-            let id = reader.application;
-            let newest = view.required::<Application>(&keys::application(id))?.position;
+            let newest = reader.application.counters(view)?.position;
+            let last = page_end.min(newest);
             let (entries, reached) =
-                under_prefix(view, id, prefix, after, newest, cluster.time_ms, max_bytes)?;
+                under_prefix(view, reader, prefix, after, last, cluster.time_ms, max_bytes)?;
             (entries, reached, newest)
         }
         None => unreachable!("a checked cursor has a scope"),
     };
-    let cursor = Cursor { scope, after, history_id: cluster.history_id };
+    let cursor = Cursor { scope, after, history_id };
     Ok(PollResponse { entries, cursor: Some(cursor), more: after < newest })
 }
 
-/// Looks through one page of the application's entries, so that the work is bounded however few
-/// of them match. Returns those that do, and the position that it reached.
+/// Looks through the application's entries up to position `last`. Returns those that match and
+/// that the reader may see, and the position that it reached.
 fn under_prefix(
     view: &impl View,
-    id: ApplicationId,
+    Reader { application, grants }: &Reader,
     prefix: &str,
     after: u64,
-    newest: u64,
+    last: u64,
     now_ms: u64,
     max_bytes: usize,
 ) -> Result<(Vec<Entry>, u64), Fault> {
-    let (mut entries, mut reached, mut bytes) = (Vec::new(), after, 0);
-    if after >= newest {
-        return Ok((entries, reached));
+    let (id, mut entries, mut bytes) = (application.id, Vec::new(), 0);
+    if after >= last {
+        return Ok((entries, after));
     }
-    let unseen = keys::entry(id, Position(after + 1))..keys::entry(id, Position(newest + 1));
-    for pair in view.scan(unseen).take(PAGE_ENTRIES) {
+    let is_open = |case_id: &str| {
+        Ok(view.required::<Case>(&keys::case(id, case_id))?.check_access(now_ms).is_ok())
+    };
+    for pair in view.scan(keys::entry(id, Position(after + 1))..keys::entry(id, Position(last + 1)))
+    {
         let (_, value) = pair?;
         let entry: Entry = decode(&value)?;
-        reached = entry.position;
+        let position = entry.position;
         if entry.case_id.starts_with(prefix)
-            && !view.required::<Case>(&keys::case(id, &entry.case_id))?.has_expired(now_ms)
+            && grants.cover(&entry.case_id)
+            && (entry.is_erasure() || is_open(&entry.case_id)?)
         {
             entries.push(entry);
         }
         bytes += value.len();
         if bytes >= max_bytes {
-            break;
+            return Ok((entries, position));
         }
     }
-    Ok((entries, reached))
+    Ok((entries, last))
 }

@@ -1,6 +1,17 @@
 //! The identifiers that keys are made of.
 
+use std::fmt;
+
 use blackboard_proto::Token;
+
+/// A tenant. Tenants and applications take their numbers from one count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TenantId(pub u64);
+
+impl TenantId {
+    /// Stands for the operators, whose tokens and acts belong to no tenant.
+    pub const CLUSTER: Self = Self(0);
+}
 
 /// An application, numbered across all tenants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,5 +42,15 @@ impl CredentialId {
     /// Takes the ID from the front of a hash. A short one gives an ID that no token has.
     pub fn from_hash(hash: &[u8]) -> Self {
         Self(hash.first_chunk().copied().unwrap_or_default())
+    }
+
+    pub(crate) fn from_hex(token_id: &str) -> Self {
+        Self::from_hash(&hex::decode(token_id).unwrap_or_default())
+    }
+}
+
+impl fmt::Display for CredentialId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
     }
 }

@@ -1,15 +1,22 @@
 //! The registry of keys. The first byte says what a key holds, and numbers are big-endian.
 //!
-//! Everything of an application has its number next, so each kind of its data is one range. An
-//! append writes the entry once, under its position, and small records that point to it.
+//! Everything of a tenant or an application has its number next, so each kind of its data is one
+//! range. An append writes the entry once, under its position, and small records that point to it.
+//!
+//! **A new prefix also belongs in `of_tenant`, `of_application` or `of_case`, or erasure misses it.**
 
 use std::ops::Range;
 
-use crate::ids::{ApplicationId, CaseNumber, CredentialId, OperationDigest, Position};
+use crate::{
+    ids::{ApplicationId, CaseNumber, CredentialId, OperationDigest, Position, TenantId},
+    records::Due,
+};
 
 /// A key of the state. All but those with a long name in them need no allocation.
 pub type Key = smallvec::SmallVec<[u8; INLINE_BYTES]>;
 const INLINE_BYTES: usize = 40;
+/// The prefix and one number.
+const OWNER_BYTES: usize = 1 + size_of::<u64>();
 
 /// The first byte of a key. Each variant names the rest of the key and the record under it.
 #[derive(Clone, Copy)]
@@ -19,26 +26,72 @@ enum Prefix {
     Node = 0,
     /// Nothing → `Cluster`.
     Cluster = 1,
-    /// Name → `Tenant`.
-    Tenant = 2,
-    /// Tenant number, name → the application's `Number`.
-    ApplicationName = 3,
+    /// Nothing → the random bytes that make evidence handles unguessable.
+    Secret = 2,
+    /// Time, application, kind, subject → `Deadline`.
+    Deadline = 3,
+
     /// Credential → `Credential`.
-    Credential = 4,
+    Credential = 16,
+    /// Tenant or application, credential → nothing.
+    Holding = 17,
     /// Credential, operation ID → `Receipt`.
-    CallerReceipt = 5,
-    /// Time, application, case ID → `Deadline`.
-    Deadline = 6,
-    /// Application → `Application`.
-    Application = 7,
+    CallerReceipt = 18,
+
+    /// Name → the tenant's `Number`.
+    TenantName = 32,
+    /// Tenant → `Tenant`.
+    Tenant = 33,
+    /// Tenant → `Account`.
+    Account = 34,
+    /// Tenant, sequence → the public `AuditEvent`.
+    Event = 35,
+    /// Tenant, sequence of the event that started it → `Export`.
+    Export = 36,
+    /// Tenant, name → the application's `Number`.
+    ApplicationName = 37,
+
+    /// Application → `Settings`.
+    Settings = 64,
+    /// Application → `Counters`.
+    Counters = 65,
+    /// Application → the public `Manifest`.
+    Manifest = 66,
+    /// Application, name → the public `Member`.
+    Member = 67,
+    /// Application, name → `Access`.
+    Access = 68,
+    /// Application, handle → `Evidence`.
+    Evidence = 69,
+    /// Application, time, case ID → `Lapse`.
+    Lapse = 70,
+
     /// Application, case ID → `Case`.
-    Case = 8,
+    Case = 128,
     /// Application, case number, number of a run of revisions → their `Positions`.
-    Revisions = 9,
+    Revisions = 129,
     /// Application, case number, digest of author and operation ID → `Receipt`.
-    CaseReceipt = 10,
+    CaseReceipt = 130,
     /// Application, position → the public `Entry`.
-    Entry = 11,
+    Entry = 240,
+}
+
+/// What goes with a tenant, besides its name, its record and its account.
+pub(crate) fn of_tenant(TenantId(id): TenantId) -> impl Iterator<Item = Range<Key>> {
+    use Prefix::*;
+    [Holding, Event, Export, ApplicationName].into_iter().map(move |it| all(it, &[id]))
+}
+
+/// What goes with an application, besides its name, its settings, its counters and its manifest.
+pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<Item = Range<Key>> {
+    use Prefix::*;
+    let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Revisions, CaseReceipt, Entry];
+    prefixes.into_iter().map(move |it| all(it, &[id]))
+}
+
+/// What goes with a case. Its revisions lead to its entries, and those to their evidence.
+pub(crate) fn of_case(application: ApplicationId, case: CaseNumber) -> [Range<Key>; 2] {
+    [Prefix::Revisions, Prefix::CaseReceipt].map(|it| all(it, &[application.0, case.0]))
 }
 
 /// Whether the key holds an entry. Entries are large and written once, in order, so a store does
@@ -49,7 +102,8 @@ pub fn is_entry(key: &[u8]) -> bool {
 
 /// Whether nearly every operation on a case reads the key, which makes it worth caching.
 pub fn is_hot(key: &[u8]) -> bool {
-    let hot = [Prefix::Cluster, Prefix::Credential, Prefix::Application, Prefix::Case];
+    use Prefix::*;
+    let hot = [Cluster, Credential, Tenant, Account, Settings, Counters, Access, Case];
     hot.iter().any(|&prefix| key.first() == Some(&(prefix as u8)))
 }
 
@@ -62,49 +116,130 @@ pub(crate) fn cluster() -> Key {
     key(Prefix::Cluster, &[], &[])
 }
 
-pub(crate) fn tenant(name: &str) -> Key {
-    key(Prefix::Tenant, &[], &[name.as_bytes()])
+pub(crate) fn secret() -> Key {
+    key(Prefix::Secret, &[], &[])
 }
 
-pub(crate) fn application_name(tenant_number: u64, name: &str) -> Key {
-    key(Prefix::ApplicationName, &[tenant_number], &[name.as_bytes()])
+pub(crate) fn deadline(due_ms: u64, application: u64, due: &Due) -> Key {
+    let (kind, subject): (u8, &[u8]) = match due {
+        Due::Expiry(case_id) => (0, case_id.as_bytes()),
+        Due::Erasures(()) => (1, &[]),
+        Due::Evidence(evidence_id) => (2, evidence_id.as_bytes()),
+        Due::Token(credential) => (3, credential),
+        Due::Purge(purge) => (4, &purge.start),
+    };
+    key(Prefix::Deadline, &[due_ms, application], &[&[kind], subject])
+}
+
+/// Both times are included.
+pub(crate) fn deadlines(from_ms: u64, until_ms: u64) -> Range<Key> {
+    key(Prefix::Deadline, &[from_ms], &[])..all(Prefix::Deadline, &[until_ms.max(from_ms)]).end
 }
 
 pub(crate) fn credential(id: CredentialId) -> Key {
     key(Prefix::Credential, &[], &[&id.0])
 }
 
+pub(crate) fn holding(owner: u64, id: CredentialId) -> Key {
+    key(Prefix::Holding, &[owner], &[&id.0])
+}
+
+pub(crate) fn holdings(owner: u64) -> Range<Key> {
+    all(Prefix::Holding, &[owner])
+}
+
+/// The credential within a key that [`holding`] made.
+pub(crate) fn held(key: &[u8]) -> CredentialId {
+    CredentialId::from_hash(&key[OWNER_BYTES..])
+}
+
 pub(crate) fn caller_receipt(caller: CredentialId, operation_id: &str) -> Key {
     key(Prefix::CallerReceipt, &[], &[&caller.0, operation_id.as_bytes()])
 }
 
-pub(crate) fn deadline(due_ms: u64, application: ApplicationId, case_id: &str) -> Key {
-    key(Prefix::Deadline, &[due_ms, application.0], &[case_id.as_bytes()])
+pub(crate) fn caller_receipts(caller: CredentialId) -> Range<Key> {
+    starting_with(caller_receipt(caller, ""))
 }
 
-pub(crate) fn deadlines(due_ms: Range<u64>) -> Range<Key> {
-    key(Prefix::Deadline, &[due_ms.start], &[])..key(Prefix::Deadline, &[due_ms.end], &[])
+pub(crate) fn tenant_name(name: &str) -> Key {
+    key(Prefix::TenantName, &[], &[name.as_bytes()])
 }
 
-pub(crate) fn application(id: ApplicationId) -> Key {
-    key(Prefix::Application, &[id.0], &[])
+pub(crate) fn tenant_names() -> Range<Key> {
+    all(Prefix::TenantName, &[])
+}
+
+pub(crate) fn tenant(id: TenantId) -> Key {
+    key(Prefix::Tenant, &[id.0], &[])
+}
+
+pub(crate) fn account(id: TenantId) -> Key {
+    key(Prefix::Account, &[id.0], &[])
+}
+
+pub(crate) fn event(log: TenantId, sequence: u64) -> Key {
+    key(Prefix::Event, &[log.0, sequence], &[])
+}
+
+pub(crate) fn events(log: TenantId) -> Range<Key> {
+    all(Prefix::Event, &[log.0])
+}
+
+pub(crate) fn export(tenant: TenantId, export_id: u64) -> Key {
+    key(Prefix::Export, &[tenant.0, export_id], &[])
+}
+
+pub(crate) fn application_name(tenant: TenantId, name: &str) -> Key {
+    key(Prefix::ApplicationName, &[tenant.0], &[name.as_bytes()])
+}
+
+pub(crate) fn application_names(tenant: TenantId) -> Range<Key> {
+    all(Prefix::ApplicationName, &[tenant.0])
+}
+
+pub(crate) fn settings(id: ApplicationId) -> Key {
+    key(Prefix::Settings, &[id.0], &[])
+}
+
+pub(crate) fn counters(id: ApplicationId) -> Key {
+    key(Prefix::Counters, &[id.0], &[])
+}
+
+pub(crate) fn manifest(id: ApplicationId) -> Key {
+    key(Prefix::Manifest, &[id.0], &[])
+}
+
+pub(crate) fn member(application: ApplicationId, name: &str) -> Key {
+    key(Prefix::Member, &[application.0], &[name.as_bytes()])
+}
+
+pub(crate) fn access(application: ApplicationId, name: &str) -> Key {
+    key(Prefix::Access, &[application.0], &[name.as_bytes()])
+}
+
+pub(crate) fn evidence(application: ApplicationId, evidence_id: &str) -> Key {
+    key(Prefix::Evidence, &[application.0], &[evidence_id.as_bytes()])
+}
+
+pub(crate) fn lapse(application: ApplicationId, expired_at_ms: u64, case_id: &str) -> Key {
+    key(Prefix::Lapse, &[application.0, expired_at_ms], &[case_id.as_bytes()])
+}
+
+pub(crate) fn lapses(application: ApplicationId) -> Range<Key> {
+    all(Prefix::Lapse, &[application.0])
 }
 
 pub(crate) fn case(application: ApplicationId, case_id: &str) -> Key {
     key(Prefix::Case, &[application.0], &[case_id.as_bytes()])
 }
 
-/// The cases under `prefix` whose IDs sort after `after`.
-pub(crate) fn cases(application: ApplicationId, prefix: &str, after: &str) -> Range<Key> {
-    let just_after = key(Prefix::Case, &[application.0], &[after.as_bytes(), &[0]]);
-    // UTF-8 never holds the byte 0xff.
-    let end = key(Prefix::Case, &[application.0], &[prefix.as_bytes(), &[0xff]]);
-    just_after.max(case(application, prefix)).min(end.clone())..end
+pub(crate) fn cases(application: ApplicationId, prefix: &str) -> Range<Key> {
+    starting_with(case(application, prefix))
 }
 
-/// The case ID within a key that [`case`] made.
-pub(crate) fn case_id(key: &[u8]) -> String {
-    String::from_utf8_lossy(&key[1 + size_of::<u64>()..]).into_owned()
+/// The text that follows the application in a key such as [`case`] makes.
+pub(crate) fn name(key: &[u8]) -> String {
+    String::from_utf8_lossy(&key[OWNER_BYTES..]).into_owned()
 }
 
 pub(crate) fn revisions(application: ApplicationId, case: CaseNumber, run: u64) -> Key {
@@ -121,6 +256,48 @@ pub(crate) fn case_receipt(
 
 pub(crate) fn entry(application: ApplicationId, position: Position) -> Key {
     key(Prefix::Entry, &[application.0, position.0], &[])
+}
+
+/// The kinds of record that lead to others.
+pub(crate) enum Kind {
+    ApplicationName,
+    Holding(CredentialId),
+    Case(ApplicationId),
+    Revisions(ApplicationId),
+    Other,
+}
+
+pub(crate) fn kind(key: &[u8]) -> Kind {
+    let owner = || ApplicationId(key[1..].first_chunk().map_or(0, |it| u64::from_be_bytes(*it)));
+    match key[0] {
+        it if it == Prefix::ApplicationName as u8 => Kind::ApplicationName,
+        it if it == Prefix::Holding as u8 => Kind::Holding(held(key)),
+        it if it == Prefix::Case as u8 => Kind::Case(owner()),
+        it if it == Prefix::Revisions as u8 => Kind::Revisions(owner()),
+        _ => Kind::Other,
+    }
+}
+
+/// The part of `range` that sorts after `key`.
+pub(crate) fn after(key: &Key, Range { start, end }: Range<Key>) -> Range<Key> {
+    only(key.clone()).end.clamp(start, end.clone())..end
+}
+
+pub(crate) fn only(key: Key) -> Range<Key> {
+    let mut next = key.clone();
+    next.push(0);
+    key..next
+}
+
+fn all(prefix: Prefix, numbers: &[u64]) -> Range<Key> {
+    starting_with(key(prefix, numbers, &[]))
+}
+
+fn starting_with(start: Key) -> Range<Key> {
+    let last = start.iter().rposition(|&byte| byte < u8::MAX).expect("no prefix is 0xff");
+    let mut end = Key::from_slice(&start[..=last]);
+    end[last] += 1;
+    start..end
 }
 
 #[inline]

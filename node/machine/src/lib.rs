@@ -17,34 +17,50 @@
 //! |---|---|
 //! | an operation | its row in `operations`, a handler in its noun's module, a script in `tests/scripts` |
 //! | a kind of change | `cases::write` and the noun's module, as `observations` does |
-//! | something stored | a prefix in `keys` and a message in `records` |
-//! | something that expires | `deadlines` |
+//! | something stored | a prefix in `keys`, with the erasure that takes it, and a message in `records` |
+//! | something that comes due | a kind of `Due` in `records`, and its row in `deadlines` |
+//! | a grant | `Grants` in the schema, and the handler that asks `access` for it |
 
 mod access;
-mod administration;
+mod applications;
+mod audit;
 mod cases;
 mod changes;
 mod command;
 mod deadlines;
+mod deployments;
+mod erasure;
+mod evidence;
+mod expiry;
+mod exports;
 mod failure;
 mod feed;
 mod ids;
 pub mod keys;
 mod limits;
+mod listing;
 mod observations;
 mod operations;
+mod pages;
+mod preview;
+mod purge;
 mod receipts;
 mod records;
 mod revisions;
+mod tenants;
+mod tokens;
 mod transaction;
+mod usage;
 mod view;
 
-pub use access::{Caller, authenticate};
+pub use access::{Caller, authenticate, knows_token};
 pub use changes::Changes;
 pub use command::{Action, Batch, Bootstrap, Command, Tick};
 pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
-pub use ids::{ApplicationId, CredentialId};
-pub use operations::{Applied, apply, cluster_time_ms, missed_page, query, refusal_of};
+pub use ids::{ApplicationId, CredentialId, TenantId};
+pub use operations::{Applied, apply, cluster_time_ms, query};
+pub use preview::{Preview, missed_page, preview, refusal_of};
+pub use purge::{Purges, purges};
 pub use transaction::Wake;
 pub use view::{Memory, View};

@@ -1,6 +1,6 @@
 //! Observations: the results of tools.
 
-use blackboard_proto::{Code, Error, Limits, Observation, entry::Body};
+use blackboard_proto::{Code, Error, Limits, Observation};
 
 use crate::{receipts::Content, records::Case};
 
@@ -14,13 +14,7 @@ pub fn hash(observation: &Observation, content: &mut Content) {
     content.add("publish").add(tool).add(arguments).add(result_json).add(conversation_id);
 }
 
-/// Checks the application's limits, counts the observation and returns the fact to record.
-pub fn publish(
-    mut observation: Observation,
-    case: &mut Case,
-    limits: Limits,
-    now_ms: u64,
-) -> Result<Body, Error> {
+pub fn check_size(observation: &Observation, limits: Limits) -> Result<(), Error> {
     let (bytes, most_bytes) = (observation.json_bytes(), limits.observation_bytes());
     if bytes > most_bytes as usize {
         let message = format!(
@@ -29,6 +23,11 @@ pub fn publish(
         );
         return Err(Error::new(Code::TooLarge, message));
     }
+    Ok(())
+}
+
+/// Counts one more observation in the case, unless it is full.
+pub fn count(case: &mut Case, limits: Limits) -> Result<(), Error> {
     let cap = limits.case_observations();
     if cap > 0 && case.observations >= cap && !case.standing {
         let message = format!(
@@ -39,11 +38,15 @@ pub fn publish(
         return Err(Error { current_revision, ..Error::new(Code::CaseFull, message) });
     }
     case.observations += 1;
+    Ok(())
+}
+
+/// Fills in what the caller may leave out.
+pub fn complete(observation: &mut Observation, now_ms: u64) {
     if observation.arguments_json.is_empty() {
         observation.arguments_json = NO_ARGUMENTS.to_owned();
     }
     if observation.observed_at_epoch == 0 {
         observation.observed_at_epoch = now_ms / 1000;
     }
-    Ok(Body::Observation(observation))
 }

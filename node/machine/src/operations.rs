@@ -1,15 +1,16 @@
 //! The machine's entry points, and the table of who may run each operation and what runs.
 
-use blackboard_proto::{Checked, Error, Operation, Outcome, ReadResponse};
-
+use blackboard_proto::{Answer, Checked, Operation, Outcome};
 use prost::Message;
 
 use crate::{
-    Action, Batch, Caller, Changes, Command, CredentialId, Fault, View, Wake, administration,
-    cases, deadlines,
+    Action, Batch, Caller, Changes, Command, CredentialId, Fault, View, Wake,
+    access::Administrator,
+    applications,
+    audit::{self, Act},
+    cases, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
-    feed, keys,
-    records::Cluster,
+    feed, keys, listing, pages, tenants, tokens,
     transaction::Transaction,
     view::Records,
 };
@@ -32,7 +33,7 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
     if batch.version != Batch::VERSION {
         return Err(Fault::Undecodable(format!("a log entry of version {}", batch.version)));
     }
-    let mut cluster: Cluster = view.record(&keys::cluster())?.unwrap_or_default();
+    let mut cluster = view.cluster()?;
     cluster.time_ms = cluster.time_ms.max(batch.time_ms);
     let mut transaction = Transaction::new(view, cluster.time_ms, 2 * batch.encoded_len());
     transaction.put(keys::cluster(), &cluster);
@@ -45,23 +46,20 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
         match action.ok_or_else(unknown_command)? {
             Action::Request(request) => {
                 let operation = request.operation.ok_or_else(unknown_command)?;
-                let only_writes_a_case = matches!(operation, Operation::Write(_));
+                let keeps_access = matches!(operation, Operation::Write(_) | Operation::Capture(_));
                 let result = transaction.atomically(|state| {
                     let caller = match known.take().filter(|it| it.id() == credential) {
                         Some(caller) => caller,
                         None => Caller::load(state, credential)?,
                     };
                     let answer = write(state, &caller, operation);
-                    // Anything else may change what a caller is allowed.
-                    known = only_writes_a_case.then_some(caller);
+                    known = keeps_access.then_some(caller);
                     answer
                 });
                 outcomes.push(separate(result)?);
             }
-            Action::Bootstrap(bootstrap) => {
-                administration::bootstrap(&mut transaction, bootstrap.history_id, credential)?;
-            }
-            Action::Tick(_) => deadlines::sweep(&mut transaction)?,
+            Action::Bootstrap(it) => tenants::bootstrap(&mut transaction, it, credential)?,
+            Action::Tick(_) => transaction.atomically(deadlines::sweep)?,
         }
     }
     let Transaction { writes, wakes, now_ms, .. } = transaction;
@@ -73,57 +71,67 @@ pub fn query(view: &impl View, caller: CredentialId, query: &Checked) -> Result<
     separate(read(view, caller, query.operation()))
 }
 
-/// The refusal that `command` would meet if it were applied to `view`.
-pub fn refusal_of(view: &impl View, command: &Command) -> Result<Option<Error>, Fault> {
-    let outcome = apply(view, Batch::new(0, vec![command.clone()]))?.outcomes.pop();
-    Ok(outcome.and_then(Result::err))
-}
-
-/// The first page of what a stale writer missed: the entries after the revision that it expected,
-/// up to the one at which it was refused. There is none for a caller who may not read the case.
-///
-/// This is no part of [`apply`], because only the node that answers the caller needs it.
-pub fn missed_page(
-    view: &impl View,
-    caller: CredentialId,
-    case_id: &str,
-    expected_revision: u64,
-    current_revision: u64,
-) -> Result<Option<ReadResponse>, Fault> {
-    let page = Caller::load(view, caller).and_then(|caller| {
-        cases::read_between(view, &caller.agent()?, case_id, expected_revision, current_revision)
-    });
-    Ok(separate(page)?.ok())
-}
-
 /// The latest time stamped in the log.
 pub fn cluster_time_ms(view: &impl View) -> Result<u64, Fault> {
-    Ok(view.record::<Cluster>(&keys::cluster())?.unwrap_or_default().time_ms)
+    Ok(view.cluster()?.time_ms)
 }
 
-type Handled = Result<blackboard_proto::Answer, Failure>;
-
 /// A handler takes the proof of the right that it needs, so no row can leave out its check.
-fn write(state: &mut Transaction<impl View>, caller: &Caller, operation: Operation) -> Handled {
-    use administration::{create_application, create_tenant, issue_token, set_limits};
+fn write(
+    state: &mut Transaction<impl View>,
+    caller: &Caller,
+    operation: Operation,
+) -> Result<Answer, Failure> {
     match operation {
         Operation::Write(it) => cases::write(state, &caller.agent()?, it),
-        Operation::CreateTenant(it) => create_tenant(state, caller.administrator()?, &it),
-        Operation::CreateApplication(it) => create_application(state, caller.administrator()?, &it),
-        Operation::SetLimits(it) => set_limits(state, caller.administrator()?, &it),
-        Operation::IssueToken(it) => issue_token(state, caller.administrator()?, &it),
-        Operation::Read(_) | Operation::ListCases(_) | Operation::Poll(_) => {
-            Err(unknown_command().into())
+        Operation::Capture(it) => Ok(evidence::capture(state, caller.host()?, it)?.into()),
+        _ => {
+            let admin = caller.administrator()?;
+            audit::perform(state, admin, &operation, |state| administer(state, admin, &operation))
         }
     }
 }
 
-fn read(state: &impl View, caller: CredentialId, operation: &Operation) -> Handled {
-    let caller = Caller::load(state, caller)?;
+fn administer(
+    state: &mut Transaction<impl View>,
+    admin: Administrator,
+    operation: &Operation,
+) -> Result<Act, Failure> {
+    let operator = || admin.caller.operator();
+    match operation {
+        Operation::Deploy(it) => deployments::deploy(state, admin, it),
+        Operation::CreateApplication(it) => applications::create(state, admin, it),
+        Operation::SetLimits(it) => applications::set_limits(state, admin, it),
+        Operation::IssueToken(it) => tokens::issue(state, admin, it),
+        Operation::RotateToken(it) => tokens::rotate(state, admin, it),
+        Operation::RevokeToken(it) => tokens::revoke(state, admin, it),
+        Operation::StartExport(it) => exports::start(state, admin, it),
+        Operation::ExtendCase(it) => expiry::extend(state, admin, it),
+        Operation::EraseCase(it) => erasure::case(state, admin, it),
+        Operation::EraseApplication(it) => erasure::application(state, admin, it),
+        Operation::CreateTenant(it) => tenants::create(state, operator()?, it),
+        Operation::SetQuota(it) => tenants::set_quota(state, admin, operator()?, it),
+        Operation::EraseTenant(it) => erasure::tenant(state, operator()?, it),
+        _ => Err(unknown_command().into()),
+    }
+}
+
+fn read(view: &impl View, caller: CredentialId, operation: &Operation) -> Result<Answer, Failure> {
+    let caller = Caller::load(view, caller)?;
+    let reader = |case_id| caller.reader(case_id, operation.conversation().unwrap_or(&None));
+    let admin = || caller.administrator();
     Ok(match operation {
-        Operation::Read(it) => cases::read(state, &caller.agent()?, it)?.into(),
-        Operation::ListCases(it) => cases::list(state, &caller.agent()?, it)?.into(),
-        Operation::Poll(it) => feed::poll(state, &caller.agent()?, it)?.into(),
+        Operation::Read(it) => pages::read(view, &reader(Some(&it.case_id))?, it)?.into(),
+        Operation::ListCases(it) => listing::readable(view, &reader(None)?, it)?.into(),
+        Operation::Poll(it) => feed::poll(view, &reader(feed::case_of(it))?, it)?.into(),
+        Operation::Identify(_) => tokens::identify(view, &caller)?.into(),
+        Operation::GetApplication(it) => applications::get(view, admin()?, it)?.into(),
+        Operation::ListApplications(it) => applications::list(view, admin()?, it)?.into(),
+        Operation::ListTokens(it) => tokens::list(view, admin()?, it)?.into(),
+        Operation::ListStoredCases(it) => listing::stored(view, admin()?, it)?.into(),
+        Operation::ReadExport(it) => exports::read(view, admin()?, it)?.into(),
+        Operation::ReadAudit(it) => audit::read(view, admin()?, it)?.into(),
+        Operation::ListTenants(it) => tenants::list(view, admin()?, it)?.into(),
         write => unreachable!("{} goes through the log", write.name()),
     })
 }

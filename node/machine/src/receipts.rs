@@ -7,7 +7,7 @@ use crate::{
     Fault, View,
     failure::{Failure, refusal},
     ids::OperationDigest,
-    keys::Key,
+    keys::{self, Key},
     records::{Case, Receipt},
     transaction::Transaction,
     view::Records,
@@ -24,6 +24,13 @@ const TAGGED_RECEIPTS: usize = 128;
 pub struct Content(Sha256);
 
 impl Content {
+    /// Starts a hash that no caller can work out.
+    pub fn secret(view: &impl View) -> Result<Self, Fault> {
+        let mut content = Self::default();
+        content.add(view.required::<Vec<u8>>(&keys::secret())?);
+        Ok(content)
+    }
+
     /// Adds a field. Its length goes first, so that no two lists of fields hash alike.
     pub fn add(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
         self.0.update((field.as_ref().len() as u32).to_be_bytes());
@@ -31,7 +38,7 @@ impl Content {
         self
     }
 
-    fn hash(self) -> [u8; HASH_BYTES] {
+    pub fn hash(self) -> [u8; HASH_BYTES] {
         *self.0.finalize().first_chunk().expect("SHA-256 is longer")
     }
 
@@ -66,23 +73,6 @@ impl Case {
     }
 }
 
-/// Returns the answer kept under `key`, or else runs `handler` and keeps its answer. A refusal is
-/// not kept, so the caller may try again under the same ID.
-pub fn once<'a, V: View, R: Into<Answer>>(
-    state: &mut Transaction<'a, V>,
-    key: Key,
-    content: Content,
-    handler: impl FnOnce(&mut Transaction<'a, V>) -> Result<R, Failure>,
-) -> Result<Answer, Failure> {
-    match recall(state, &key, &content)? {
-        Some(answer) => Ok(answer),
-        None => {
-            let answer = handler(state)?;
-            Ok(keep(state, key, content, answer))
-        }
-    }
-}
-
 /// The answer kept under `key`, if there is one.
 pub fn recall(view: &impl View, key: &[u8], content: &Content) -> Result<Option<Answer>, Failure> {
     let Some(receipt) = view.record::<Receipt>(key)? else { return Ok(None) };
@@ -94,6 +84,7 @@ pub fn recall(view: &impl View, key: &[u8], content: &Content) -> Result<Option<
     Ok(Some(receipt.response.answer.ok_or_else(unknown)?))
 }
 
+/// A refusal is never kept, so the caller may try again under the same ID.
 pub fn keep(
     state: &mut Transaction<impl View>,
     key: Key,

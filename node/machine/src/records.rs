@@ -1,7 +1,7 @@
 //! What is stored under the keys, in protobuf. A tag, once released, keeps its meaning.
 
-use blackboard_proto::{Limits, Response};
-use prost::Message;
+use blackboard_proto::{Grants, Limits, Observation, Quota, Response, Role, Usage};
+use prost::{Message, Oneof};
 
 #[derive(Message)]
 pub struct Cluster {
@@ -16,34 +16,133 @@ pub struct Cluster {
     /// No deadline is earlier than this, so a search need not wade through deleted ones.
     #[prost(uint64, tag = "4")]
     pub swept_ms: u64,
+    #[prost(uint64, tag = "5")]
+    pub running_purges: u64,
+    #[prost(uint64, tag = "6")]
+    pub finished_purges: u64,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Tenant {
     #[prost(uint64, tag = "1")]
     pub number: u64,
+    #[prost(string, tag = "2")]
+    pub name: String,
+    #[prost(message, required, tag = "3")]
+    pub quota: Quota,
 }
 
+/// What changes as a tenant is used.
 #[derive(Message)]
-pub struct Application {
-    /// Only the limits that were set explicitly.
+pub struct Account {
     #[prost(message, required, tag = "1")]
-    pub limits: Limits,
-    /// The position of the newest entry.
+    pub usage: Usage,
+    /// The sequence of the newest event in its audit log.
     #[prost(uint64, tag = "2")]
+    pub last_event: u64,
+}
+
+/// What an administrator decides about an application.
+#[derive(Message)]
+pub struct Settings {
+    #[prost(uint64, tag = "1")]
+    pub tenant: u64,
+    #[prost(string, tag = "2")]
+    pub name: String,
+    /// Only the limits that were set explicitly.
+    #[prost(message, required, tag = "3")]
+    pub limits: Limits,
+    #[prost(uint64, tag = "4")]
+    pub deployment: u64,
+    /// Sets its cursors apart from other applications'.
+    #[prost(fixed64, tag = "5")]
+    pub salt: u64,
+}
+
+/// What changes as an application is used.
+#[derive(Message)]
+pub struct Counters {
+    /// The position of the newest entry.
+    #[prost(uint64, tag = "1")]
     pub position: u64,
-    #[prost(uint64, tag = "3")]
+    #[prost(uint64, tag = "2")]
     pub last_case_number: u64,
+    #[prost(message, required, tag = "3")]
+    pub usage: Usage,
+}
+
+/// The little that each of a member's calls needs to know of it.
+#[derive(Message)]
+pub struct Access {
+    /// The deployment that added it, or 0 if it has been there since the application was open.
+    #[prost(uint64, tag = "1")]
+    pub since: u64,
+    #[prost(bool, tag = "2")]
+    pub person: bool,
+    #[prost(message, required, tag = "3")]
+    pub grants: Grants,
+}
+
+#[derive(Clone, Message)]
+pub struct Credential {
+    #[prost(enumeration = "Role", tag = "1")]
+    pub role: i32,
+    #[prost(string, tag = "2")]
+    pub name: String,
+    /// 0 for an operator.
+    #[prost(uint64, tag = "3")]
+    pub tenant: u64,
+    /// 0 for an operator or an administrator.
+    #[prost(uint64, tag = "4")]
+    pub application: u64,
+    /// An agent's token holds only while this is the `since` of its `Access`.
+    #[prost(uint64, tag = "5")]
+    pub member_since: u64,
+    #[prost(uint64, tag = "6")]
+    pub issued_at_ms: u64,
+    /// What it was issued with, and hands on when it is rotated.
+    #[prost(uint64, tag = "7")]
+    pub lifetime_ms: u64,
+    #[prost(uint64, optional, tag = "8")]
+    pub expires_at_ms: Option<u64>,
+    #[prost(bool, tag = "9")]
+    pub revoked: bool,
 }
 
 #[derive(Message)]
-pub struct Credential {
-    #[prost(bool, tag = "1")]
-    pub administrator: bool,
+pub struct Evidence {
+    #[prost(string, tag = "1")]
+    pub agent: String,
+    #[prost(uint64, tag = "2")]
+    pub deployment: u64,
+    #[prost(uint64, tag = "3")]
+    pub expires_at_ms: u64,
+    #[prost(message, required, tag = "4")]
+    pub observation: Observation,
+}
+
+/// One token's leave to read a case up to a revision.
+#[derive(Message)]
+pub struct Export {
+    #[prost(bytes, tag = "1")]
+    pub credential: Vec<u8>,
     #[prost(uint64, tag = "2")]
     pub application: u64,
     #[prost(string, tag = "3")]
-    pub agent: String,
+    pub case_id: String,
+    #[prost(uint64, tag = "4")]
+    pub revision: u64,
+    #[prost(uint64, tag = "5")]
+    pub expires_at_ms: u64,
+}
+
+/// A case that has expired and is not erased.
+#[derive(Message)]
+pub struct Lapse {
+    #[prost(string, tag = "1")]
+    pub case_id: String,
+    #[prost(uint64, tag = "2")]
+    pub expired_at_ms: u64,
 }
 
 /// The head of a case. The default is a case that nobody has written to.
@@ -68,6 +167,18 @@ pub struct Case {
     /// Two bytes of each receipt's digest, for the first receipts of the case.
     #[prost(bytes, tag = "8")]
     pub receipt_tags: Vec<u8>,
+    /// What it counts for in the quotas.
+    #[prost(uint64, tag = "9")]
+    pub stored_bytes: u64,
+    #[prost(bool, tag = "10")]
+    pub erased: bool,
+}
+
+/// A `Case`, decoded without allocating.
+#[derive(Message)]
+pub struct CaseMark {
+    #[prost(bool, tag = "10")]
+    pub erased: bool,
 }
 
 /// The positions of one run of a case's revisions.
@@ -86,15 +197,41 @@ pub struct Receipt {
     pub response: Response,
 }
 
-/// The end of a case's lifetime.
 #[derive(Message)]
 pub struct Deadline {
     #[prost(uint64, tag = "1")]
     pub due_ms: u64,
     #[prost(uint64, tag = "2")]
     pub application: u64,
+    #[prost(oneof = "Due", tags = "3, 4, 5, 6, 7")]
+    pub due: Option<Due>,
+}
+
+#[derive(Oneof)]
+pub enum Due {
+    /// The case with this ID expires.
     #[prost(string, tag = "3")]
-    pub case_id: String,
+    Expiry(String),
+    /// Some expired cases may be due for erasure.
+    #[prost(message, tag = "4")]
+    Erasures(()),
+    /// This handle can no longer be published.
+    #[prost(string, tag = "5")]
+    Evidence(String),
+    /// This credential expires.
+    #[prost(bytes, tag = "6")]
+    Token(Vec<u8>),
+    #[prost(message, tag = "7")]
+    Purge(Purge),
+}
+
+/// The keys that are still to be deleted.
+#[derive(Message)]
+pub struct Purge {
+    #[prost(bytes, tag = "1")]
+    pub start: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    pub end: Vec<u8>,
 }
 
 #[derive(Message)]

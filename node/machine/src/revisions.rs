@@ -18,11 +18,16 @@ const RUN: u64 = 16;
 /// Gives the case its next revision.
 pub fn add(state: &mut Transaction<impl View>, id: ApplicationId, case: &mut Case, at: Position) {
     if case.revision > 0 && case.revision.is_multiple_of(RUN) {
-        let key = keys::revisions(id, CaseNumber(case.number), case.revision / RUN - 1);
-        state.put(key, &Positions { positions: std::mem::take(&mut case.positions) });
+        hand_on(state, id, case);
     }
     case.revision += 1;
     case.positions.push(at.0);
+}
+
+/// Moves the newest run out of the head of a case that has one.
+pub fn hand_on(state: &mut Transaction<impl View>, id: ApplicationId, case: &mut Case) {
+    let key = keys::revisions(id, CaseNumber(case.number), (case.revision - 1) / RUN);
+    state.put(key, &Positions { positions: std::mem::take(&mut case.positions) });
 }
 
 /// Calls `visit` with the position of each revision after `after`, until it returns false.

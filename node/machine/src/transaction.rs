@@ -5,17 +5,34 @@ use std::ops::Range;
 use bytes::Bytes;
 use prost::Message;
 
-use crate::{ApplicationId, Changes, Fault, View, changes::Replaced, keys::Key};
+use crate::{
+    ApplicationId, Changes, Fault, View,
+    changes::Replaced,
+    keys::{self, Key},
+    records::Cluster,
+    view::Records,
+};
 
-/// Something happened in a case that its subscribers should look at.
+/// A tick's share, in keys changed and in bytes read. Either takes a few milliseconds.
+const TICK_KEYS: usize = 2000;
+const TICK_BYTES: usize = 2 << 20;
+
+/// Something happened that those who wait on the node should look at.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Wake {
-    /// The application of the case.
-    pub application: ApplicationId,
-    /// The case.
-    pub case_id: String,
-    /// The positions of the new entries. It is empty when the case expired.
-    pub positions: Range<u64>,
+pub enum Wake {
+    /// A case has new entries, or has expired.
+    Case {
+        /// The application of the case.
+        application: ApplicationId,
+        /// The case.
+        case_id: String,
+        /// The positions of the new entries. It is empty when the case expired.
+        positions: Range<u64>,
+    },
+    /// What the tokens of this application may do has changed.
+    Application(ApplicationId),
+    /// The same for a quota, or for tokens that belong to no application.
+    Callers,
 }
 
 pub struct Transaction<'a, V> {
@@ -24,6 +41,8 @@ pub struct Transaction<'a, V> {
     pub now_ms: u64,
     pub writes: Changes,
     pub wakes: Vec<Wake>,
+    /// The large records that a tick has read.
+    pub work_bytes: usize,
     /// What the running command has replaced in `writes`.
     undo: Vec<Replaced>,
 }
@@ -36,6 +55,7 @@ impl<'a, V: View> Transaction<'a, V> {
             now_ms,
             writes: Changes::with_capacity(bytes),
             wakes: Vec::new(),
+            work_bytes: 0,
             undo: Vec::new(),
         }
     }
@@ -48,12 +68,36 @@ impl<'a, V: View> Transaction<'a, V> {
         self.undo.push(self.writes.replace(key, None::<&()>));
     }
 
+    pub fn update_cluster(&mut self, change: impl FnOnce(&mut Cluster)) -> Result<(), Fault> {
+        let mut cluster = self.cluster()?;
+        change(&mut cluster);
+        self.put(keys::cluster(), &cluster);
+        Ok(())
+    }
+
+    /// A number for a new tenant or application.
+    pub fn next_number(&mut self) -> Result<u64, Fault> {
+        self.update_cluster(|cluster| cluster.last_number += 1)?;
+        Ok(self.cluster()?.last_number)
+    }
+
+    /// When a lifetime that starts now ends. 0 means never.
+    pub fn end_of(&self, lifetime_ms: u64) -> Option<u64> {
+        (lifetime_ms > 0).then(|| self.now_ms.saturating_add(lifetime_ms))
+    }
+
+    /// Whether a tick should leave the rest to the next one, and let the writes behind it pass.
+    pub fn has_worked_enough(&self) -> bool {
+        self.undo.len() >= TICK_KEYS || self.work_bytes >= TICK_BYTES
+    }
+
     /// Runs one command, which leaves no trace if it fails.
     pub fn atomically<T, E>(
         &mut self,
         run: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<T, E> {
         self.undo.clear();
+        self.work_bytes = 0;
         let earlier_wakes = self.wakes.len();
         run(self).inspect_err(|_| {
             self.wakes.truncate(earlier_wakes);

@@ -2,10 +2,15 @@
 
 use std::{any::type_name, collections::BTreeMap, ops::Range};
 
+use blackboard_proto::limits::{PAGE_BYTES, PAGE_ENTRIES};
 use bytes::Bytes;
 use prost::Message;
 
-use crate::{Changes, Fault, keys::Key};
+use crate::{
+    Changes, Fault,
+    keys::{self, Key},
+    records::Cluster,
+};
 
 /// An ordered map of bytes that does not change while the machine looks at it.
 pub trait View {
@@ -14,6 +19,12 @@ pub trait View {
 
     /// The keys and values in `range`, in order.
     fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>>;
+}
+
+/// The front of a range.
+pub struct Page {
+    pub pairs: Vec<(Key, Bytes)>,
+    pub more: bool,
 }
 
 /// Typed reads, for any view.
@@ -30,6 +41,23 @@ pub trait Records: View {
     fn required<R: Message + Default>(&self, key: &[u8]) -> Result<R, Fault> {
         self.record(key)?
             .ok_or_else(|| Fault::Damaged(format!("a {} is missing", type_name::<R>())))
+    }
+
+    fn cluster(&self) -> Result<Cluster, Fault> {
+        Ok(self.record(&keys::cluster())?.unwrap_or_default())
+    }
+
+    fn page(&self, range: Range<Key>) -> Result<Page, Fault> {
+        let (mut pairs, mut bytes) = (Vec::new(), 0);
+        for pair in self.scan(range) {
+            if pairs.len() == PAGE_ENTRIES || bytes >= PAGE_BYTES {
+                return Ok(Page { pairs, more: true });
+            }
+            let (key, value) = pair?;
+            bytes += value.len();
+            pairs.push((key, value));
+        }
+        Ok(Page { pairs, more: false })
     }
 }
 

@@ -8,6 +8,7 @@ mod admission;
 mod clock;
 mod formation;
 mod leader;
+mod scrub;
 mod status;
 mod upkeep;
 
@@ -101,6 +102,7 @@ impl Cluster {
             ended = self.follow_leadership() => ended,
             ended = self.keep_membership() => ended,
             ended = self.keep_deadlines() => ended,
+            ended = self.keep_scrubbing() => ended,
             ended = self.keep_log_short(snapshot_every_bytes) => ended,
         };
         self.halt.now(cause);
@@ -109,7 +111,9 @@ impl Cluster {
 
     pub async fn stop(&self) -> Result<(), Fault> {
         let _ = self.raft.shutdown().await;
-        self.state.clone().flush().await
+        self.state.clone().flush().await?;
+        self.state.cancel_compaction();
+        Ok(())
     }
 
     pub fn leads(&self) -> bool {

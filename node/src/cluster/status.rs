@@ -16,6 +16,7 @@ impl Cluster {
             history_id: self.folder.history_id(),
             applied_index: self.state.applied().index,
             version: env!("CARGO_PKG_VERSION").into(),
+            erasing: self.is_erasing(),
         }
     }
 
@@ -32,6 +33,7 @@ impl Cluster {
                 reachable: answer.is_some(),
                 applied_index: answer.map_or(0, |it| it.applied_index),
                 version: answer.map(|it| it.version.clone()).unwrap_or_default(),
+                erasing: answer.is_some_and(|it| it.erasing),
             }
         });
         let leadership = self.leadership.borrow().clone();

@@ -11,11 +11,10 @@ impl Cluster {
     /// Only applied time expires anything, so an idle leader has to propose some.
     pub(super) async fn keep_deadlines(&self) -> Duty {
         loop {
-            let due = self.leads()
-                && self
-                    .state
-                    .read(|view| next_deadline_ms(view))?
-                    .is_some_and(|it| it <= self.now_ms());
+            let due = self.leads() && {
+                let now_ms = self.now_ms();
+                self.state.read(|view| next_deadline_ms(view, now_ms))?.is_some()
+            };
             let deadline = Instant::now() + limits::LEADER_WAIT;
             if !(due && self.commit(vec![Command::tick()], deadline).await.is_ok()) {
                 sleep(limits::UPKEEP).await;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use blackboard_proto::{
-    self as proto, Call, Cursor, PollRequest, PollResponse, Reply, StatusRequest, StatusResponse,
-    Typed, limits::POLL_WAIT_MS,
+    self as proto, Call, PollRequest, PollResponse, Reply, StatusRequest, StatusResponse,
+    SubscribeRequest, Typed, limits::POLL_WAIT_MS,
 };
 use futures::stream::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -24,14 +24,16 @@ impl Calls {
     }
 
     /// The first page comes at once, even if empty, to give the subscriber a cursor with a history.
-    fn pages(&self, request: Request<Cursor>) -> Items<PollResponse> {
-        let (service, caller) = (self.0.clone(), caller(&request));
+    fn pages(&self, request: Request<SubscribeRequest>) -> Items<PollResponse> {
+        let (service, id) = (self.0.clone(), caller(&request).id());
+        let SubscribeRequest { cursor, conversation } = request.into_inner();
         let max_bytes = limits::STREAMED_PAGE_BYTES;
-        let mut poll = PollRequest { cursor: Some(request.into_inner()), wait_ms: 0, max_bytes };
+        let mut poll = PollRequest { cursor, wait_ms: 0, max_bytes, conversation };
         Box::pin(async_stream::try_stream! {
             loop {
-                let page = PollRequest::response(service.call(&caller, poll.into()).await?)?;
-                poll = PollRequest { cursor: page.cursor.clone(), wait_ms: POLL_WAIT_MS, max_bytes };
+                let answer = service.call(&service.look_up(id)?, poll.clone().into()).await?;
+                let page = PollRequest::response(answer)?;
+                (poll.cursor, poll.wait_ms) = (page.cursor.clone(), POLL_WAIT_MS);
                 yield page;
             }
         })
@@ -53,13 +55,12 @@ macro_rules! implement {
                 Ok(Response::new(self.0.status(&caller(&request)).await?))
             }
 
-            async fn subscribe(&self, request: Request<Cursor>) -> Answer<Items<PollResponse>> {
+            async fn subscribe(&self, request: Request<SubscribeRequest>) -> Answer<Items<PollResponse>> {
                 Ok(Response::new(self.pages(request)))
             }
 
             async fn session(&self, request: Request<Streaming<Call>>) -> Answer<Items<Reply>> {
-                self.0.check_serving()?;
-                let replies = session::replies(self.0.clone(), caller(&request), request.into_inner());
+                let replies = session::open(self.0.clone(), caller(&request), request.into_inner())?;
                 Ok(Response::new(Box::pin(replies)))
             }
         }

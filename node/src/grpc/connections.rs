@@ -7,20 +7,22 @@ use std::{
     task::{Context, Poll},
 };
 
-use futures::Stream;
+use futures::{Stream, StreamExt};
 use rustix::process::{Resource, getrlimit};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::{TcpListener, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, Interval, MissedTickBehavior, interval_at, sleep},
+    time::{Instant, Interval, MissedTickBehavior, interval_at, sleep, timeout},
 };
+use tokio_rustls::server::TlsStream;
+use tokio_util::either::Either;
 use tonic::transport::server::Connected;
 
-use crate::limits;
+use crate::{limits, tls::Tls};
 
 pub struct Connection {
-    stream: TcpStream,
+    stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
     /// HTTP/2's own keep-alive starts only after a handshake, which a stranger need never finish.
     checks: Interval,
     heard: bool,
@@ -28,23 +30,44 @@ pub struct Connection {
 }
 
 /// Closes those beyond `most`, or beyond what would leave the storage short of files.
-pub fn accept(port: TcpListener, most: usize) -> impl Stream<Item = io::Result<Connection>> {
+pub fn accept(
+    port: TcpListener,
+    most: usize,
+    tls: Option<Arc<Tls>>,
+) -> impl Stream<Item = io::Result<Connection>> {
     let files = getrlimit(Resource::Nofile).current.map_or(most, |files| files as usize / 3);
     let slots = Arc::new(Semaphore::new(most.min(files)));
-    async_stream::stream! {
+    let openings = async_stream::stream! {
         loop {
             let Ok((stream, _)) = port.accept().await else {
                 sleep(limits::LEADER_RETRY).await;
                 continue;
             };
-            if let (Ok(_slot), Ok(())) = (slots.clone().try_acquire_owned(), stream.set_nodelay(true)) {
-                let period = limits::CONNECTION_SILENCE;
-                let mut checks = interval_at(Instant::now() + period, period);
-                checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-                yield Ok(Connection { stream, checks, heard: false, _slot });
+            if let Ok(slot) = slots.clone().try_acquire_owned() {
+                yield open(stream, slot, tls.clone());
             }
         }
-    }
+    };
+    // The slots bound the handshakes, and a slow one holds up no other.
+    openings.buffer_unordered(usize::MAX).filter_map(async |opened| {
+        opened.inspect_err(|error| tracing::debug!(%error, "a connection failed")).ok().map(Ok)
+    })
+}
+
+async fn open(
+    stream: TcpStream,
+    _slot: OwnedSemaphorePermit,
+    tls: Option<Arc<Tls>>,
+) -> io::Result<Connection> {
+    stream.set_nodelay(true)?;
+    let stream = match tls {
+        Some(tls) => Either::Right(timeout(limits::HANDSHAKE, tls.accept(stream)).await??.into()),
+        None => Either::Left(stream),
+    };
+    let period = limits::CONNECTION_SILENCE;
+    let mut checks = interval_at(Instant::now() + period, period);
+    checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    Ok(Connection { stream, checks, heard: false, _slot })
 }
 
 impl AsyncRead for Connection {

@@ -21,6 +21,7 @@ pub use self::connections::accept;
 use crate::{
     limits,
     service::{Service, Shares},
+    tls::Tls,
 };
 
 /// Health and reflection need no token, and so take only small messages.
@@ -29,6 +30,7 @@ const OPEN_MESSAGE_BYTES: usize = 4096;
 /// Serves until `draining` fires and the calls under way have ended.
 pub async fn serve(
     port: TcpListener,
+    tls: Option<Arc<Tls>>,
     service: Arc<Service>,
     draining: CancellationToken,
 ) -> anyhow::Result<()> {
@@ -62,7 +64,7 @@ pub async fn serve(
         }
     };
     let router = server(limits::CLIENT_KEEPALIVE).add_routes(routes);
-    let connections = accept(port, limits::CLIENT_CONNECTIONS);
+    let connections = accept(port, limits::CLIENT_CONNECTIONS, tls);
     tokio::select! {
         biased;
         () = report_health => Ok(()),

@@ -20,13 +20,16 @@ use tonic::{Status, Streaming};
 use super::authentication::undecodable;
 use crate::{limits, monitor, service::Service};
 
-pub fn replies(
+/// The session's replies.
+pub fn open(
     service: Arc<Service>,
-    caller: Arc<Caller>,
+    mut caller: Arc<Caller>,
     mut calls: Streaming<Call>,
-) -> impl Stream<Item = Result<Reply, Status>> {
-    async_stream::try_stream! {
-        let _open = Open::new();
+) -> Result<impl Stream<Item = Result<Reply, Status>>, Error> {
+    let (slot, changes) = service.admit_session(&caller)?;
+    Ok(async_stream::try_stream! {
+        let _open = (slot, Open::new());
+        let mut changes = WatchStream::from_changes(changes);
         let mut standings = WatchStream::new(service.standing.subscribe());
         let mut running = FuturesUnordered::new();
         let mut polls = HashMap::<u64, AbortHandle>::default();
@@ -49,6 +52,13 @@ pub fn replies(
                     ending = service.check_serving().err().map(|error| Err(error.into()));
                     news(standing)
                 }
+                Some(()) = changes.next(), if ending.is_none() => {
+                    match service.look_up(caller.id()) {
+                        Ok(current) => caller = Arc::new(current),
+                        Err(error) => ending = Some(Err(error.into())),
+                    }
+                    continue;
+                }
                 call = calls.next(), if ending.is_none() => match call {
                     Some(Ok(Call { id: 0, .. })) => news(*service.standing.borrow()),
                     Some(Ok(Call { id, request: None })) => {
@@ -62,7 +72,7 @@ pub fn replies(
                             polls.insert(id, handle);
                             registration
                         });
-                        running.push(run(&service, &caller, id, request.operation, abort));
+                        running.push(run(&service, caller.clone(), id, request.operation, abort));
                         continue;
                     }
                     Some(Err(status)) => {
@@ -79,13 +89,13 @@ pub fn replies(
             yield reply;
         }
         ending.transpose()?;
-    }
+    })
 }
 
 /// An abandoned poll has no outcome.
 async fn run(
     service: &Service,
-    caller: &Caller,
+    caller: Arc<Caller>,
     id: u64,
     operation: Option<Operation>,
     abort: Option<AbortRegistration>,
@@ -95,7 +105,7 @@ async fn run(
         return (id, Some(Err(Error::new(Code::Invalid, message))));
     };
     // Out of budget, each of thousands of ready calls would be polled only to be put back.
-    let call = std::pin::pin!(tokio::task::unconstrained(service.call(caller, operation)));
+    let call = std::pin::pin!(tokio::task::unconstrained(service.call(&caller, operation)));
     match abort {
         Some(registration) => (id, Abortable::new(call, registration).await.ok()),
         None => (id, Some(call.await)),

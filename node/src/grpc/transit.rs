@@ -18,12 +18,13 @@ use tonic::Status;
 
 use crate::{
     limits,
-    service::{Shares, Slot},
+    service::{Holder, Shares, Slot},
 };
 
 /// It runs after the token check.
 pub async fn bound(State(room): State<Shares>, request: Request, next: Next) -> Response {
-    let caller = request.extensions().get::<Arc<Caller>>().expect("the guard came first").id();
+    let caller =
+        Holder::of(request.extensions().get::<Arc<Caller>>().expect("the guard came first"));
     let (mut framing, mut held, arriving) = (Framing::default(), None, room.clone());
     let receive = move |data: Result<Bytes, axum::Error>| {
         let data = data.map_err(|cause| Status::from_error(cause.into_inner()))?;

@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, error::Error, sync::Arc};
 
 use futures::future::join_all;
+use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use tokio::time::timeout;
 use tonic::{
     Status,
     service::interceptor::InterceptedService,
     transport::{Channel, Endpoint, Uri},
 };
+use tower::{BoxError, ServiceExt, service_fn};
 
 use super::gate::{Addressee, Label, Secret};
 use crate::{
@@ -19,6 +21,7 @@ use crate::{
         wire::{Empty, ProbeResponse, peer_client::PeerClient},
     },
     settings::PeerSettings,
+    tls::Tls,
 };
 
 pub type Client = PeerClient<InterceptedService<Channel, Label>>;
@@ -42,18 +45,21 @@ pub struct Directory {
     channels: BTreeMap<String, [Channel; 3]>,
     /// A lone node has no peers, and needs none.
     pub(super) secret: Option<Secret>,
+    pub tls: Option<Arc<Tls>>,
     folder: Arc<Folder>,
 }
 
 impl Directory {
     pub fn new(settings: Option<PeerSettings>, folder: Arc<Folder>) -> anyhow::Result<Self> {
         let secret = settings.as_ref().map(|it| Secret::new(&it.secret)).transpose()?;
+        let tls = settings.as_ref().and_then(|it| it.tls.clone());
         let own_name = folder.identity().name;
         let others = settings.into_iter().flat_map(|it| it.addresses).filter(|it| it.0 != own_name);
-        let lanes =
-            |address| [Lane::Control, Lane::Bulk, Lane::Snapshot].map(|it| connect(&address, it));
+        let lanes = |address| {
+            [Lane::Control, Lane::Bulk, Lane::Snapshot].map(|it| connect(&address, it, tls.clone()))
+        };
         let channels = others.map(|(name, address)| (name, lanes(address))).collect();
-        Ok(Self { channels, secret, folder })
+        Ok(Self { channels, secret, tls, folder })
     }
 
     /// The names of the other nodes.
@@ -105,17 +111,28 @@ impl Directory {
 }
 
 /// Connects when first used, and again after a failure, looking the host up each time.
-fn connect(address: &Uri, lane: Lane) -> Channel {
+fn connect(address: &Uri, lane: Lane, tls: Option<Arc<Tls>>) -> Channel {
     let silence = match lane {
         Lane::Control => limits::PEER_CALL,
         Lane::Bulk | Lane::Snapshot => limits::PEER_BULK_SILENCE,
     };
-    Endpoint::from(address.clone())
-        .connect_timeout(limits::PEER_CONNECT)
+    let endpoint = Endpoint::from(address.clone())
         .http2_keep_alive_interval(limits::PEER_CALL)
         .keep_alive_timeout(silence)
-        .keep_alive_while_idle(true)
-        .connect_lazy()
+        .keep_alive_while_idle(true);
+    let mut tcp = HttpConnector::new();
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(limits::PEER_CONNECT));
+    let Some(tls) = tls else { return endpoint.connect_with_connector_lazy(tcp) };
+    // tonic's own TLS would keep the certificate that it started with.
+    endpoint.connect_with_connector_lazy(service_fn(move |address: Uri| {
+        let (tcp, tls) = (tcp.clone(), tls.clone());
+        async move {
+            let stream = tcp.oneshot(address.clone()).await?.into_inner();
+            let handshake = tls.connect(address.host().unwrap_or_default(), stream);
+            Ok::<_, BoxError>(TokioIo::new(timeout(limits::PEER_CALL, handshake).await??))
+        }
+    }))
 }
 
 /// Whether the call failed for want of a connection, so that the peer cannot have seen it.

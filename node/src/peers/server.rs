@@ -29,11 +29,12 @@ type AppendResponses = BoxStream<'static, Result<wire::AppendResponse, Status>>;
 
 pub async fn serve(port: TcpListener, cluster: Arc<Cluster>) -> anyhow::Result<()> {
     let secret = cluster.directory.secret.clone().context("peers need a secret")?;
+    let connections = grpc::accept(port, limits::PEER_CONNECTIONS, cluster.directory.tls.clone());
     let peers = peer_server::PeerServer::new(Server(cluster))
         .max_decoding_message_size(limits::PEER_MESSAGE_BYTES);
     let mut server = grpc::server(limits::PEER_BULK_SILENCE);
     let router = server.add_service(InterceptedService::new(peers, secret));
-    Ok(router.serve_with_incoming(grpc::accept(port, limits::PEER_CONNECTIONS)).await?)
+    Ok(router.serve_with_incoming(connections).await?)
 }
 
 struct Server(Arc<Cluster>);

@@ -3,6 +3,7 @@
 mod barrier;
 mod poll;
 mod proposer;
+mod quotas;
 mod shares;
 mod standing;
 mod wakeups;
@@ -12,11 +13,11 @@ use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
 use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, StatusResponse, Token};
-pub use shares::{Shares, Slot};
+pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
 
-use self::{barrier::Barrier, proposer::Proposer};
+use self::{barrier::Barrier, proposer::Proposer, quotas::Rates};
 use crate::{cluster::Cluster, limits, monitor, storage::StateView};
 
 pub struct Service {
@@ -27,7 +28,10 @@ pub struct Service {
     proposer: Proposer,
     barrier: Barrier,
     wakeups: Arc<Wakeups>,
+    rates: Rates,
     poll_slots: Shares,
+    read_slots: Shares,
+    session_slots: Shares,
     /// The admin token that this node was started with.
     administrator: CredentialId,
 }
@@ -45,7 +49,10 @@ impl Service {
             proposer: Proposer::start(cluster.clone()),
             barrier: Barrier::start(cluster.clone()),
             wakeups,
+            rates: Rates::default(),
             poll_slots: Shares::new(limits::WAITING_POLLS),
+            read_slots: Shares::new(limits::QUEUED_READS),
+            session_slots: Shares::new(limits::SESSIONS),
             administrator,
             cluster,
         });
@@ -56,17 +63,27 @@ impl Service {
     /// Finds out whose token this is. The machine checks it again with each operation.
     pub async fn authenticate(&self, token: &Token) -> Result<Caller, Error> {
         let id = CredentialId::of(token);
-        let look_up = || self.read(|view| machine::authenticate(view, id));
-        if let Ok(caller) = look_up()? {
-            return Ok(caller);
+        let known = self.read(|view| machine::knows_token(view, id))?;
+        if !known && id == self.administrator {
+            return Ok(Caller::founder(id));
         }
-        if id == self.administrator {
-            return Ok(Caller::operator(id));
+        if !known {
+            // The token may be newer than this replica.
+            self.check_serving()?;
+            self.barrier.wait().await?;
         }
-        // The token may be newer than this replica.
+        self.look_up(id)
+    }
+
+    /// The caller as this replica now has it, for a stream that outlasts its first check.
+    pub fn look_up(&self, id: CredentialId) -> Result<Caller, Error> {
+        self.read(|view| machine::authenticate(view, id))?
+    }
+
+    /// A place for a session, and a signal for each time that it should look its caller up again.
+    pub fn admit_session(&self, caller: &Caller) -> Result<(Slot, watch::Receiver<()>), Error> {
         self.check_serving()?;
-        self.barrier.wait().await?;
-        look_up()?
+        Ok((quotas::stream(&self.session_slots, caller, "sessions")?, self.wakeups.watch_callers()))
     }
 
     pub async fn call(&self, caller: &Caller, operation: Operation) -> Outcome {
@@ -83,17 +100,22 @@ impl Service {
     }
 
     pub async fn status(&self, caller: &Caller) -> Result<StatusResponse, Error> {
-        caller.administrator()?;
+        caller.operator()?;
         Ok(self.cluster.status().await)
     }
 
     async fn run(&self, caller: &Caller, operation: Operation) -> Outcome {
+        self.rates.admit(caller)?;
         let checked = Checked::new(operation)?;
         self.check_serving()?;
         match checked.operation() {
             Operation::Poll(_) => self.poll(caller, checked).await,
             operation if operation.writes() => self.write(caller, checked).await,
             _ => {
+                let _slot = self
+                    .read_slots
+                    .take(Holder::of(caller), 1)
+                    .ok_or_else(|| overloaded("reads"))?;
                 self.barrier.wait().await?;
                 self.query(caller, &checked)
             }
@@ -110,5 +132,8 @@ impl Service {
 }
 
 fn overloaded(what: &str) -> Error {
-    Error::new(Code::Overloaded, format!("too many {what} are waiting; try again shortly"))
+    Error::new(
+        Code::Overloaded,
+        format!("this node has too many {what} under way; try again shortly"),
+    )
 }

@@ -1,15 +1,17 @@
 //! The promise *No missed wake-up*: a poll reads stored entries, and waits only if there are none.
 //!
-//! It needs no quorum check. It can only be late, never wrong, and a node that has lost touch
-//! stops serving, which sends its subscribers elsewhere.
+//! Its entries need no quorum check. They can only be late, never wrong, and a node that has lost
+//! touch stops serving, which sends its subscribers elsewhere.
 
 use std::time::Duration;
 
 use blackboard_machine::Caller;
-use blackboard_proto::{Checked, Cursor, Operation, Outcome, PollRequest, Typed, cursor::Scope};
+use blackboard_proto::{
+    Checked, Code, Cursor, Operation, Outcome, PollRequest, Typed, cursor::Scope,
+};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Service, overloaded};
+use super::{Service, quotas};
 
 impl Service {
     pub fn waiting_polls(&self) -> usize {
@@ -21,18 +23,26 @@ impl Service {
             cursor: Some(Cursor { scope: Some(scope), .. }),
             wait_ms,
             max_bytes,
+            conversation,
         }) = poll.operation()
         else {
             unreachable!("a checked poll has a scope");
         };
         let (scope, max_bytes, application) = (scope.clone(), *max_bytes, caller.application()?);
+        let conversation = conversation.clone();
         let deadline = Instant::now() + Duration::from_millis((*wait_ms).into());
-        let _slot =
-            self.poll_slots.take(caller.id(), 1).ok_or_else(|| overloaded("subscribers"))?;
+        let _slot = quotas::stream(&self.poll_slots, caller, "subscriptions")?;
         loop {
             let watch = self.wakeups.watch(application, &scope);
             self.check_serving()?;
-            let page = PollRequest::response(self.query(caller, &poll)?)?;
+            let page = PollRequest::response(match self.query(caller, &poll) {
+                // The grant or the deployment may be newer than this replica.
+                Err(error) if matches!(error.code(), Code::Denied | Code::BindingStale) => {
+                    Box::pin(self.barrier.wait()).await?;
+                    self.query(caller, &poll)?
+                }
+                outcome => outcome?,
+            })?;
             if !page.entries.is_empty() || Instant::now() >= deadline {
                 return Ok(page.into());
             }
@@ -45,7 +55,8 @@ impl Service {
                 if !page.more {
                     cursor.after = cursor.after.max(watch.quiet_through());
                 }
-                poll = Checked::new(PollRequest { cursor: Some(cursor), wait_ms: 0, max_bytes })?;
+                let (cursor, conversation) = (Some(cursor), conversation.clone());
+                poll = Checked::new(PollRequest { cursor, wait_ms: 0, max_bytes, conversation })?;
             }
         }
     }

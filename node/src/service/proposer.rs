@@ -16,7 +16,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::overloaded;
+use super::{Holder, Shares, Slot, overloaded};
 use crate::{
     cluster::{Cluster, Committed},
     limits, monitor,
@@ -36,7 +36,7 @@ struct Proposal {
     command: Command,
     /// Equal for rivals.
     contest: Option<u64>,
-    bytes: usize,
+    room: Slot,
     queued_at: Instant,
     reply: Reply,
 }
@@ -44,42 +44,44 @@ struct Proposal {
 pub struct Proposer {
     queue: mpsc::UnboundedSender<Proposal>,
     /// Bounds the queue, by bytes.
-    room: Arc<Semaphore>,
+    room: Shares,
     hasher: RandomState,
 }
 
 impl Proposer {
     pub fn start(cluster: Arc<Cluster>) -> Self {
         let (queue, proposals) = mpsc::unbounded_channel();
-        let room = Arc::new(Semaphore::new(limits::QUEUED_WRITE_BYTES));
-        tokio::spawn(pack(proposals, cluster, room.clone()));
-        Self { queue, room, hasher: RandomState::default() }
+        tokio::spawn(pack(proposals, cluster));
+        Self {
+            queue,
+            room: Shares::new(limits::QUEUED_WRITE_BYTES),
+            hasher: RandomState::default(),
+        }
     }
 
     /// Only a command with a `guard`, which is a case and its expected revision, can be outrun.
+    /// `extra_bytes` is what applying it will add to its own size.
     pub async fn propose(
         &self,
+        holder: Holder,
+        extra_bytes: usize,
         command: Command,
         guard: Option<&(String, u64)>,
     ) -> Result<(u64, Proposed), Error> {
-        let bytes = command.encoded_len() + limits::WRITE_OVERHEAD_BYTES;
-        self.room.try_acquire_many(bytes as u32).map_err(|_| overloaded("writes"))?.forget();
+        let bytes = command.encoded_len() + extra_bytes + limits::WRITE_OVERHEAD_BYTES;
+        let room = self.room.take(holder, bytes).ok_or_else(|| overloaded("writes"))?;
         let contest = guard.map(|guard| self.hasher.hash_one(guard));
         let (reply, proposed) = oneshot::channel();
         // A failure drops `reply`, and shows below.
         let _ =
-            self.queue.send(Proposal { command, contest, bytes, queued_at: Instant::now(), reply });
+            self.queue.send(Proposal { command, contest, room, queued_at: Instant::now(), reply });
         proposed.await.unwrap_or_else(|_| {
             Err(Error::new(Code::OutcomeUnknown, "the node stopped; send the write again"))
         })
     }
 }
 
-async fn pack(
-    mut proposals: mpsc::UnboundedReceiver<Proposal>,
-    cluster: Arc<Cluster>,
-    room: Arc<Semaphore>,
-) {
+async fn pack(mut proposals: mpsc::UnboundedReceiver<Proposal>, cluster: Arc<Cluster>) {
     let slots = Arc::new(Semaphore::new(limits::BATCHES_IN_FLIGHT));
     let batch_writes = metrics::histogram!(monitor::BATCH_WRITES);
     let mut contests = HashSet::default();
@@ -88,6 +90,7 @@ async fn pack(
     {
         let deadline = first.queued_at + limits::LEADER_WAIT;
         let (mut bytes, mut commands, mut callers) = (0, Vec::new(), Callers::default());
+        let mut rooms = Vec::new();
         for proposal in [first].into_iter().chain(std::iter::from_fn(|| proposals.try_recv().ok()))
         {
             if proposal.contest.is_some_and(|contest| !contests.insert(contest)) {
@@ -96,21 +99,21 @@ async fn pack(
                 commands.push(proposal.command);
                 callers.entered.push(proposal.reply);
             }
-            bytes += proposal.bytes;
+            bytes += proposal.room.amount();
+            rooms.push(proposal.room);
             if bytes >= limits::BATCH_BYTES {
                 break;
             }
         }
         contests.clear();
         batch_writes.record(commands.len() as f64);
-        let (cluster, room) = (cluster.clone(), room.clone());
+        let cluster = cluster.clone();
         tokio::spawn(async move {
             let committed = match Instant::now() < deadline {
                 true => cluster.commit(commands, deadline).await,
                 false => Err(overloaded("writes")),
             };
-            room.add_permits(bytes);
-            drop(slot);
+            drop((rooms, slot));
             callers.answer(committed);
         });
     }

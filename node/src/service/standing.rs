@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::Ordering};
 
-use blackboard_machine::{Command, CredentialId, authenticate};
+use blackboard_machine::{Command, CredentialId, knows_token};
 use blackboard_proto::{Code, Error, Standing};
 use tokio::time::{Instant, sleep};
 
@@ -64,9 +64,9 @@ impl Service {
     /// Makes sure that the cluster has its defaults, and knows this node's administrator.
     async fn bootstrap(&self, administrator: CredentialId) -> Result<(), Error> {
         self.barrier.wait().await?;
-        if self.read(|view| authenticate(view, administrator))?.is_err() {
+        if !self.read(|view| knows_token(view, administrator))? {
             let history_id = self.cluster.folder.history_id().unwrap_or_default();
-            let command = Command::bootstrap(history_id, administrator);
+            let command = Command::bootstrap(history_id, rand::random(), administrator);
             self.cluster.commit(vec![command], Instant::now() + limits::LEADER_WAIT).await?;
         }
         Ok(())

@@ -1,13 +1,13 @@
 //! Who waits for which cases. A wake-up carries no entry: it only tells a poll to look again, so
 //! there is no live path to race with catching up, and a slow subscriber holds nothing.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use blackboard_machine::{ApplicationId, Wake};
 use blackboard_proto::cursor::Scope;
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use tokio::sync::SetOnce;
+use tokio::sync::{SetOnce, watch};
 
 use crate::storage::Listener;
 
@@ -16,7 +16,10 @@ use crate::storage::Listener;
 type Latch = Arc<SetOnce<u64>>;
 
 #[derive(Default)]
-pub struct Wakeups(Mutex<HashMap<ApplicationId, Waiters>>);
+pub struct Wakeups {
+    applications: Mutex<HashMap<ApplicationId, Waiters>>,
+    callers: watch::Sender<()>,
+}
 
 #[derive(Default)]
 struct Waiters {
@@ -35,9 +38,16 @@ pub struct Watch<'a> {
 }
 
 impl Wakeups {
+    /// Fires at once, and then whenever any token's rights or quota may have changed.
+    pub fn watch_callers(&self) -> watch::Receiver<()> {
+        let mut changes = self.callers.subscribe();
+        changes.mark_changed();
+        changes
+    }
+
     /// Call this before looking at the state, so that no entry falls between the two.
     pub fn watch<'a>(&'a self, application: ApplicationId, scope: &'a Scope) -> Watch<'a> {
-        let mut applications = self.0.lock();
+        let mut applications = self.applications.lock();
         let (latches, name) = applications.entry(application).or_default().latches(scope);
         let latch = latches.get(name).cloned();
         let latch = latch.unwrap_or_else(|| latches.entry(name.into()).or_default().clone());
@@ -52,33 +62,48 @@ impl Waiters {
             Scope::CasePrefix(prefix) => (&mut self.prefixes, prefix),
         }
     }
+
+    fn wake(&mut self, case_id: &str, positions: &Range<u64>) {
+        fire(self.cases.remove(case_id), 0);
+        if positions.is_empty() {
+            return;
+        }
+        if !self.prefixes.is_empty() {
+            for prefix in (0..=case_id.len()).filter_map(|end| case_id.get(..end)) {
+                fire(self.prefixes.remove(prefix), positions.start - 1);
+            }
+        }
+        self.position = positions.end - 1;
+    }
+
+    fn wake_all(self) {
+        let latches = self.cases.into_values().chain(self.prefixes.into_values());
+        latches.for_each(|latch| fire(Some(latch), 0));
+    }
 }
 
 impl Listener for Wakeups {
     fn wake(&self, wakes: &[Wake]) {
-        let mut applications = self.0.lock();
-        for Wake { application, case_id, positions } in wakes {
-            let Some(waiters) = applications.get_mut(application) else { continue };
-            fire(waiters.cases.remove(case_id), 0);
-            if positions.is_empty() {
-                continue;
-            }
-            if !waiters.prefixes.is_empty() {
-                for prefix in (0..=case_id.len()).filter_map(|end| case_id.get(..end)) {
-                    fire(waiters.prefixes.remove(prefix), positions.start - 1);
+        let mut applications = self.applications.lock();
+        for wake in wakes {
+            match wake {
+                Wake::Case { application, case_id, positions } => {
+                    if let Some(waiters) = applications.get_mut(application) {
+                        waiters.wake(case_id, positions);
+                    }
                 }
+                Wake::Application(id) => {
+                    applications.remove(id).into_iter().for_each(Waiters::wake_all);
+                    self.callers.send_replace(());
+                }
+                Wake::Callers => self.callers.send_replace(()),
             }
-            waiters.position = positions.end - 1;
         }
     }
 
     fn wake_all(&self) {
-        for (_, Waiters { cases, prefixes, .. }) in self.0.lock().drain() {
-            cases
-                .into_values()
-                .chain(prefixes.into_values())
-                .for_each(|latch| fire(Some(latch), 0));
-        }
+        self.applications.lock().drain().for_each(|(_, waiters)| waiters.wake_all());
+        self.callers.send_replace(());
     }
 }
 
@@ -96,7 +121,7 @@ impl Watch<'_> {
     /// A position up to which the scope has had no entry since this watch began. A poll under a
     /// quiet prefix skips to it, rather than read everything that others wrote meanwhile.
     pub fn quiet_through(&self) -> u64 {
-        let applications = self.wakeups.0.lock();
+        let applications = self.wakeups.applications.lock();
         let signalled = || applications.get(&self.application).map_or(0, |it| it.position);
         self.latch.get().copied().unwrap_or_else(signalled)
     }
@@ -107,7 +132,7 @@ impl Drop for Watch<'_> {
         if self.latch.initialized() {
             return;
         }
-        let mut applications = self.wakeups.0.lock();
+        let mut applications = self.wakeups.applications.lock();
         // Let go under the lock, so that the last of several watches sees that it is the last.
         let latch = std::mem::take(&mut self.latch);
         let only_the_map_is_left = Arc::strong_count(&latch) == 2;

@@ -3,19 +3,25 @@
 use blackboard_machine::{self as machine, Caller, Command};
 use blackboard_proto::{Checked, Code, Operation, Outcome};
 
-use super::{Service, proposer::Proposed};
+use super::{Holder, Service, proposer::Proposed};
 
 impl Service {
     pub(super) async fn write(&self, caller: &Caller, checked: Checked) -> Outcome {
-        let guard = match checked.operation() {
-            Operation::Write(write) => {
-                write.expected_revision.map(|it| (write.case_id.clone(), it))
-            }
-            _ => None,
+        let (guard, preview) = match checked.operation() {
+            Operation::Write(write) => (
+                write.expected_revision.map(|it| (write.case_id.clone(), it)),
+                self.read(|view| machine::preview(view, caller, write))?,
+            ),
+            _ => Default::default(),
         };
         let (mut command, mut may_be_outrun) = (Command::request(caller.id(), checked), true);
+        if preview.case_is_erased {
+            Box::pin(self.barrier.wait()).await?;
+            self.read(|view| machine::refusal_of(view, &command))?.map_or(Ok(()), Err)?;
+        }
         let (index, mut outcome) = loop {
-            match self.proposer.propose(command, guard.as_ref().filter(|_| may_be_outrun)).await? {
+            let (holder, guard) = (Holder::of(caller), guard.as_ref().filter(|_| may_be_outrun));
+            match self.proposer.propose(holder, preview.evidence_bytes, command, guard).await? {
                 (index, Proposed::Applied(outcome)) => break (index, outcome),
                 (index, Proposed::Outrun(outrun)) => {
                     // The rival's entry does for this refusal what a quorum check does for a read.

@@ -13,13 +13,17 @@ use blackboard_machine::{
 };
 use bytes::Bytes;
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType,
-    IngestExternalFileOptions, IteratorMode, LogLevel, Options, ReadOptions, SstFileWriter,
-    WaitForCompactOptions, checkpoint::Checkpoint, properties,
+    BlockBasedIndexType, BlockBasedOptions, BottommostLevelCompaction, Cache, CompactOptions, DB,
+    DBCompressionType, IngestExternalFileOptions, IteratorMode, LogLevel, Options, ReadOptions,
+    SstFileWriter, WaitForCompactOptions, checkpoint::Checkpoint, properties,
 };
 
-use super::faults::OrFault;
+use super::{
+    deleted::{Deleted, Span, Tables},
+    faults::OrFault,
+};
 use crate::{
     limits,
     raft::{encoding::decode, wire::Progress},
@@ -36,6 +40,7 @@ pub struct Database {
     db: DB,
     options: Options,
     hot: quick_cache::sync::Cache<Key, Option<Bytes>>,
+    deleted: Mutex<Deleted>,
 }
 
 impl Database {
@@ -46,8 +51,10 @@ impl Database {
             Access::Read => DB::open_for_read_only(&options, path, false),
             Access::Create | Access::Write => DB::open(&options, path),
         };
+        let db = db.or_fault()?;
         Ok(Self {
-            db: db.or_fault()?,
+            deleted: Mutex::new(Deleted::found_in(db.live_files().or_fault()?)),
+            db,
             options,
             hot: quick_cache::sync::Cache::new(limits::HOT_RECORDS),
         })
@@ -64,10 +71,19 @@ impl Database {
         if unmerged > Some(limits::UNMERGED_TABLES) {
             self.db.wait_for_compact(&WaitForCompactOptions::default()).or_fault()?;
         }
-        // In a file of their own, new entries overlap nothing, and so are seldom rewritten.
+        let deletions = changes.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key);
+        let deletions = deletions.collect_vec();
+        let tables = match deletions.is_empty() {
+            true => Tables::default(),
+            false => Tables::of(self.db.live_files().or_fault()?),
+        };
+        // In a file of their own, new entries overlap nothing, and so are seldom rewritten. Where
+        // old ones are deleted, a file for each table spares the tables in between.
+        let erases = deletions.last().is_some_and(|key| keys::is_entry(key));
+        let file_of = |key: &Key| keys::is_entry(key).then(|| erases.then(|| tables.holding(key)));
         let mut files = Vec::<PathBuf>::new();
-        for (is_entry, pairs) in &changes.iter().chunk_by(|(key, _)| keys::is_entry(key)) {
-            let file = scratch.join(if is_entry { "entries.sst" } else { "records.sst" });
+        for (_, pairs) in &changes.iter().chunk_by(|(key, _)| file_of(key)) {
+            let file = scratch.join(format!("{}.sst", files.len()));
             self.write_table(&file, pairs).or_fault()?;
             files.push(file);
         }
@@ -76,10 +92,38 @@ impl Database {
             options.set_move_files(true);
             self.db.ingest_external_file_opts(&options, files).or_fault()?;
         }
+        self.deleted
+            .lock()
+            .add(deletions.into_iter().map(|key| key.clone()..=key.clone()), &tables);
         for (key, value) in changes.iter().filter(|(key, _)| keys::is_hot(key)) {
             self.hot.insert(key.clone(), value.map(Bytes::copy_from_slice));
         }
         Ok(())
+    }
+
+    /// The spans in which values were deleted since this was last asked.
+    pub fn take_deleted(&self) -> Vec<Span> {
+        std::mem::take(&mut self.deleted.lock().0)
+    }
+
+    /// Rewrites the tables that overlap `span`, without what was deleted.
+    pub fn compact(&self, span: Span) -> Result<(), Fault> {
+        let mut options = CompactOptions::default();
+        options.set_exclusive_manual_compaction(false);
+        options.set_bottommost_level_compaction(BottommostLevelCompaction::ForceOptimized);
+        self.db.compact_range_opt(Some(span.start()), Some(span.end()), &options);
+        // The call has no result of its own.
+        match self.db.property_int_value(properties::BACKGROUND_ERRORS).or_fault()? {
+            Some(1..) => {
+                Err(Fault::Storage("a compaction failed; RocksDB's LOG file says why".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a node that is about to exit. The database takes no more changes.
+    pub fn cancel_compaction(&self) {
+        self.db.cancel_all_background_work(false);
     }
 
     /// Links the files into a new folder.

@@ -9,10 +9,12 @@
 //! log/        Raft's entries, its vote, and how far it has purged
 //! state-N/    the machine's keys; installing a snapshot makes the next N
 //! scratch/    snapshots, which are checkpoints of the state
+//! scrubbed    how many of the machine's purges have been cleared out of these files
 //! ```
 
 mod applier;
 mod database;
+mod deleted;
 mod faults;
 mod layers;
 mod log;

@@ -3,7 +3,7 @@
 //! Reading a checkpoint key by key verifies every checksum, so a damaged node finds out before it
 //! spreads anything. Neither side holds more than a few chunks in memory.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use blackboard_machine::{Changes, Fault};
 use futures::Stream;
@@ -29,20 +29,26 @@ pub struct Checkpoint {
     folder: Arc<TempDir>,
     /// Read from the database itself, so it cannot disagree with it.
     pub meta: SnapshotMeta,
+    /// It holds no table that was gone by then.
+    pub taken_at: Instant,
 }
 
 impl Checkpoint {
     pub(super) fn take(state: &State) -> Result<Self, Fault> {
-        let folder = state.scratch()?;
+        let (folder, taken_at) = (state.scratch()?, Instant::now());
         let live = state.live();
         live.layers.flush(folder.path())?;
         live.layers.database.checkpoint(&folder.path().join(DATABASE))?;
-        Self::open(folder, state)
+        Ok(Self { taken_at, ..Self::open(folder, state)? })
     }
 
     fn open(folder: TempDir, state: &State) -> Result<Self, Fault> {
         let database = Database::open(&folder.path().join(DATABASE), &state.cache, Access::Read)?;
-        Ok(Self { meta: database.progress()?.try_into()?, folder: Arc::new(folder) })
+        Ok(Self {
+            meta: database.progress()?.try_into()?,
+            folder: Arc::new(folder),
+            taken_at: Instant::now(),
+        })
     }
 
     pub(super) fn path(&self) -> PathBuf {

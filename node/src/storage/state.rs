@@ -3,7 +3,10 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Instant,
 };
 
@@ -21,6 +24,7 @@ use super::{
 use crate::{folder, limits};
 
 const GENERATION_PREFIX: &str = "state-";
+const SCRUBBED_FILE: &str = "scrubbed";
 
 /// How far the state has got.
 #[derive(Clone, Copy)]
@@ -36,6 +40,7 @@ pub struct State {
     pub(super) cache: Cache,
     live: RwLock<Arc<Generation>>,
     pub(super) applied: watch::Sender<Applied>,
+    scrubbed: AtomicU64,
 }
 
 pub(super) struct Generation {
@@ -68,7 +73,16 @@ impl State {
             .or_fault()?;
         fs::create_dir(store.join("scratch")).or_fault()?;
         let applied = watch::Sender::new(live.applied()?);
-        Ok(Self { store: store.to_owned(), cache, live: RwLock::new(Arc::new(live)), applied })
+        // Without this note, the node only scrubs once more.
+        let note = fs::read_to_string(store.join(SCRUBBED_FILE)).unwrap_or_default();
+        let scrubbed = AtomicU64::new(note.parse().unwrap_or(0));
+        Ok(Self {
+            store: store.to_owned(),
+            cache,
+            live: RwLock::new(Arc::new(live)),
+            applied,
+            scrubbed,
+        })
     }
 
     /// Runs `reader` on one consistent view.
@@ -87,6 +101,41 @@ impl State {
     /// Makes the state durable, which spares the next start from applying the log again.
     pub async fn flush(self: Arc<Self>) -> Result<(), Fault> {
         blocking(move || self.live().layers.flush(self.scratch()?.path())).await
+    }
+
+    /// Takes whatever has been deleted so far out of the live tables.
+    pub async fn compact(self: &Arc<Self>) -> Result<(), Fault> {
+        self.clone().flush().await?;
+        let live = self.live();
+        for span in live.layers.database.take_deleted() {
+            let live = live.clone();
+            blocking(move || live.layers.database.compact(span)).await?;
+        }
+        // If a snapshot has taken its place, dropping it removes its files.
+        blocking(move || {
+            drop(live);
+            Ok(())
+        })
+        .await
+    }
+
+    pub fn cancel_compaction(&self) {
+        self.live().layers.database.cancel_compaction();
+    }
+
+    /// How many of the machine's purges have left no trace in the store's files.
+    pub fn scrubbed(&self) -> u64 {
+        self.scrubbed.load(Ordering::Relaxed)
+    }
+
+    pub async fn note_scrubbed(self: Arc<Self>, purges: u64) -> Result<(), Fault> {
+        blocking(move || {
+            let file = self.store.join(SCRUBBED_FILE);
+            folder::replace_file(&file, purges.to_string().as_bytes()).or_fault()?;
+            self.scrubbed.store(purges, Ordering::Relaxed);
+            Ok(())
+        })
+        .await
     }
 
     pub(super) fn live(&self) -> Arc<Generation> {

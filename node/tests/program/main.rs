@@ -1,6 +1,7 @@
 //! `blackboard-node` as a user starts it.
 
 mod local;
+mod secrets;
 mod startup;
 
 use std::{path::Path, process::Stdio};

@@ -82,6 +82,9 @@ async fn wrong_settings_name_their_flag_and_quote_no_secret() {
         (&["--name=node3", peers], "no entry for --name"),
         (&[peers, "--cluster-secret=hunter2"], "--cluster-secret"),
         (&["--admin-token=hunter2"], "--admin-token"),
+        (&["--listen=0.0.0.0"], "--allow-cleartext"),
+        (&["--tls=nowhere"], "--admin-token"),
+        (&["--tls=nowhere", "--admin-token=hunter2"], "cannot read tls.crt"),
     ] {
         let message = refusal(node(data.path(), ports.first, flags)).await;
         assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");

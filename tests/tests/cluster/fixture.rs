@@ -3,8 +3,9 @@
 use std::fmt::Debug;
 
 use blackboard_client::{
-    Case, Client, Code, Entry, Error, Limits, Observation, Receipt, StreamExt, Subscription, Token,
-    TryStreamExt, proto::WriteRequest,
+    Application, Case, Client, Code, Cursor, Entry, Error, Grants, Limits, Manifest, Member,
+    Observation, Receipt, StreamExt, Subscription, Token, TryStreamExt,
+    proto::{ReadRequest, SubscribeRequest, WriteRequest},
 };
 use blackboard_harness::{Cluster, Node, PATIENCE, Plan, eventually};
 use futures::future::try_join_all;
@@ -30,6 +31,24 @@ pub fn proxied() -> Plan {
 
 pub fn snapshotting() -> Plan {
     Plan { snapshot_every: Some("32KiB"), ..Plan::default() }
+}
+
+/// An agent that may read and publish, and whose tool `note` can be captured.
+pub fn member(name: &str) -> Member {
+    let grants = Some(Grants { read: true, publish: true, ..Grants::default() });
+    Member { name: name.into(), grants, reading_tools: vec!["note".into()], ..Member::default() }
+}
+
+pub fn manifest(members: impl Into<Vec<Member>>) -> Manifest {
+    Manifest { members: members.into(), ..Manifest::default() }
+}
+
+/// Creates a tenant with the application `care`, whose one agent is `researcher`.
+pub async fn tenant_with_application(cluster: &Cluster, tenant: &str) -> Application {
+    let tenant = cluster.administrator().with_deadline(PATIENCE).tenant(tenant);
+    tenant.create().await.unwrap();
+    tenant.application("care").deploy(manifest([member("researcher")])).await.unwrap();
+    tenant.application("care")
 }
 
 pub fn note(number: u64) -> Observation {
@@ -129,5 +148,14 @@ pub fn write(expected: u64, operation_id: &str, observation: Observation) -> Wri
         operation_id: operation_id.into(),
         expected_revision: Some(expected),
         changes: vec![observation.into()],
+        conversation: None,
     }
+}
+
+pub fn read(case_id: &str) -> ReadRequest {
+    ReadRequest { case_id: case_id.into(), ..ReadRequest::default() }
+}
+
+pub fn from_start(case_id: &str) -> SubscribeRequest {
+    SubscribeRequest { cursor: Some(Cursor::case(case_id, 0)), conversation: None }
 }

@@ -1,8 +1,8 @@
 //! The schema as a generated client in any language meets it.
 
 use blackboard_client::{
-    Code, Cursor, Error, Observation,
-    proto::{ReadRequest, WriteRequest, blackboard_client::BlackboardClient},
+    Code, Error, Observation,
+    proto::{WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Node, Plan};
 use tonic::Status;
@@ -25,11 +25,11 @@ async fn unary_calls_and_subscribe_work_on_a_follower() {
     let (cluster, token, _) = start(Plan::default()).await;
     let follower = &cluster.nodes[cluster.follower().await.unwrap()];
     let mut stub = BlackboardClient::new(connect(follower).await);
-    let mut pages = stub.subscribe(with(&token, Cursor::case("A", 0))).await.unwrap().into_inner();
+    let mut pages = stub.subscribe(with(&token, from_start("A"))).await.unwrap().into_inner();
     assert_eq!(pages.message().await.unwrap().unwrap().entries, []);
     let receipt = stub.write(with(&token, write(0, "1", note(1)))).await.unwrap().into_inner();
     assert_eq!(receipt.revision, 1);
-    let read = ReadRequest { case_id: "A".into(), start: None };
+    let read = read("A");
     let page = stub.read(with(&token, read)).await.unwrap().into_inner();
     assert_eq!(revisions(&page.entries), [1]);
     assert_eq!(pages.message().await.unwrap().unwrap().entries, page.entries);

@@ -2,12 +2,18 @@
 
 mod addresses;
 mod cases;
+mod credentials;
+mod erasure;
+mod evidence;
 mod failover;
 mod fixture;
 mod grpc;
 mod membership;
 mod overload;
+mod quotas;
 mod retries;
+mod revocation;
 mod routing;
 mod secrets;
 mod subscriptions;
+mod tls;

@@ -4,8 +4,8 @@
 use std::{convert::Infallible, path::PathBuf, process::Command, time::Duration};
 
 use blackboard_client::{
-    Client, Code, Cursor, Error, Limits, Observation, StreamExt, Token,
-    proto::{ReadRequest, blackboard_client::BlackboardClient},
+    Client, Code, Error, Limits, Observation, StreamExt, Token,
+    proto::blackboard_client::BlackboardClient,
 };
 use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
 use futures::{future::join_all, stream};
@@ -84,7 +84,7 @@ async fn messages_that_would_swell_nest_or_never_fit_are_refused() {
         assert_eq!(code, Code::TooLarge);
     }
     // The limit on parts runs out in the middle of a number.
-    let cut_number = [&[0x78, 0].repeat(6666)[..], &[0x78, 0x80, 0x80, 0x80]].concat();
+    let cut_number = [&[0x78, 0].repeat(39_999)[..], &[0x78, 0x80, 0x80, 0x80]].concat();
     assert_eq!(send(cut_number.len(), cut_number.into()).await, Code::TooLarge);
     // Each byte opens a group of an unknown field.
     assert_eq!(send(1 << 20, vec![0x7b; 1 << 20].into()).await, Code::Invalid);
@@ -139,11 +139,10 @@ async fn large_answers_that_nobody_reads_take_only_their_callers_share() {
     let endpoint = Channel::from_shared(cluster.nodes[0].url()).unwrap();
     let channel = endpoint.initial_stream_window_size(100).connect().await.unwrap();
     let stub = BlackboardClient::new(channel);
-    let subscribe = async |_| stub.clone().subscribe(with(&token, Cursor::case("A", 0))).await;
+    let subscribe = async |_| stub.clone().subscribe(with(&token, from_start("A"))).await;
     let unread = join_all((0..400).map(subscribe)).await;
     assert!(unread.iter().any(Result::is_err));
-    let (other, read) =
-        (cluster.token("other").await.unwrap(), ReadRequest { case_id: "A".into(), start: None });
+    let (other, read) = (cluster.token("other").await.unwrap(), read("A"));
     let mut stub = BlackboardClient::new(connect(&cluster.nodes[0]).await);
     assert_eq!(stub.read(with(&other, read)).await.unwrap().into_inner().entries.len(), 1);
     assert_unharmed(&cluster).await;
@@ -158,7 +157,7 @@ async fn eight_hundred_stalled_subscribers_hold_up_no_writer_and_all_catch_up() 
     let endpoint =
         endpoint.initial_stream_window_size(1 << 14).initial_connection_window_size(1 << 30);
     let stub = BlackboardClient::new(endpoint.connect().await.unwrap());
-    let subscribe = async |_| stub.clone().subscribe(with(&token, Cursor::case("main", 0))).await;
+    let subscribe = async |_| stub.clone().subscribe(with(&token, from_start("main"))).await;
     let streams = join_all((0..800).map(subscribe)).await;
     wait_for_polls(&cluster, 0, 800.0).await;
     for revision in 0..BURST {

@@ -1,19 +1,9 @@
 //! Nothing works without a secret, and no secret is left lying about.
 
-use std::{fs, path::Path};
-
 use blackboard_client::Token;
-use blackboard_harness::{Plan, eventually};
+use blackboard_harness::{Plan, eventually, remains::files_holding};
 
 use crate::fixture::*;
-
-fn files_holding(folder: &Path, text: &str) -> usize {
-    let holds = |path: &Path| match path.is_dir() {
-        true => files_holding(path, text),
-        false => String::from_utf8_lossy(&fs::read(path).unwrap()).contains(text).into(),
-    };
-    fs::read_dir(folder).unwrap().map(|entry| holds(&entry.unwrap().path())).sum()
-}
 
 #[tokio::test]
 async fn no_token_reaches_the_most_detailed_log_or_the_disk() {
@@ -29,9 +19,12 @@ async fn no_token_reaches_the_most_detailed_log_or_the_disk() {
     }
     cluster.nodes.iter_mut().for_each(|node| node.kill());
     assert!(cluster.nodes[0].log().contains("TRACE"));
-    assert!(files_holding(cluster.folder(), "needle") > 0, "the search finds nothing at all");
+    assert!(
+        !files_holding(cluster.folder(), "needle").is_empty(),
+        "the search finds nothing at all"
+    );
     for secret in [token.reveal(), wrong.reveal(), cluster.admin_token.reveal(), &cluster.secret] {
-        assert_eq!(files_holding(cluster.folder(), secret), 0);
+        assert_eq!(files_holding(cluster.folder(), secret), [""; 0]);
     }
 }
 
@@ -48,5 +41,5 @@ async fn a_peer_with_the_wrong_secret_is_told_so_and_gets_nothing() {
     fill(&client.case("needle"), [2]).await;
     assert!(!node.is_ready().await);
     node.kill();
-    assert_eq!(files_holding(&node.folder, "needle"), 0);
+    assert_eq!(files_holding(&node.folder, "needle"), [""; 0]);
 }

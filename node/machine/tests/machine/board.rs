@@ -1,7 +1,13 @@
 //! A machine over memory, driven as a node would drive it.
 
-use blackboard_machine::{Applied, Batch, Command, CredentialId, Memory, apply, query};
-use blackboard_proto::{Checked, IssueTokenRequest, Observation, Operation, Outcome, WriteRequest};
+use blackboard_machine::{
+    Applied, Batch, Command, CredentialId, Memory, Wake, apply, next_deadline_ms, query,
+};
+use blackboard_proto::{
+    CaptureRequest, Checked, Conversation, EraseApplicationRequest, EraseCaseRequest,
+    EraseTenantRequest, Grants, IssueTokenRequest, Member, Observation, Operation, Outcome, Typed,
+    WriteRequest,
+};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
@@ -17,16 +23,20 @@ pub struct Board {
 
 /// In these tests, a token is whatever name it goes by.
 pub fn credential(token: &str) -> CredentialId {
-    CredentialId::from_hash(&Sha256::digest(token))
+    CredentialId::from_hash(&hash(token))
+}
+
+pub fn hash(token: &str) -> Vec<u8> {
+    Sha256::digest(token).to_vec()
 }
 
 impl Board {
     /// A new cluster, whose default application has the agents `ann` and `bob`.
     pub fn new() -> Self {
         let mut board = Self::default();
-        board.apply(vec![Command::bootstrap(HISTORY_ID, credential(ADMIN))]);
+        board.apply(vec![Command::bootstrap(HISTORY_ID, [1; 32], credential(ADMIN))]);
         for agent in ["ann", "bob"] {
-            board.call(ADMIN, issue_token(agent, agent, "default", "default", agent)).unwrap();
+            board.call(ADMIN, issue_token(agent, "default/default")).unwrap();
         }
         board
     }
@@ -50,21 +60,86 @@ impl Board {
             false => query(&self.state, credential(token), &checked).unwrap(),
         }
     }
+
+    pub fn ask<R: Typed>(&mut self, token: &str, request: R) -> R::Response {
+        R::response(self.call(token, request).unwrap()).unwrap()
+    }
+
+    /// Ticks, and goes on while anything is due.
+    pub fn settle(&mut self) -> Vec<Wake> {
+        let mut wakes = Vec::new();
+        loop {
+            let tick = self.apply(vec![Command::tick()]);
+            wakes.extend(tick.wakes);
+            if next_deadline_ms(&self.state, tick.time_ms).unwrap().is_none() {
+                return wakes;
+            }
+        }
+    }
+
+    pub fn records_holding(&self, text: &str) -> usize {
+        let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(text);
+        self.state.0.iter().filter(|(key, value)| holds(key) || holds(value)).count()
+    }
 }
 
-pub fn issue_token(
-    token: &str,
-    agent: &str,
-    tenant: &str,
-    application: &str,
-    operation_id: &str,
-) -> IssueTokenRequest {
+/// `TENANT/APPLICATION`, or a tenant alone.
+pub fn split(path: &str) -> (String, String) {
+    let (tenant, application) = path.split_once('/').unwrap_or((path, ""));
+    (tenant.into(), application.into())
+}
+
+/// For the agent that has the token's name.
+pub fn issue_token(token: &str, path: &str) -> IssueTokenRequest {
+    let ((tenant, application), token_sha256) = (split(path), hash(token));
+    let (operation_id, name) = (token.into(), token.into());
     IssueTokenRequest {
-        operation_id: operation_id.into(),
-        tenant: tenant.into(),
-        application: application.into(),
-        agent: agent.into(),
-        token_sha256: Sha256::digest(token).to_vec(),
+        operation_id,
+        tenant,
+        application,
+        name,
+        token_sha256,
+        ..Default::default()
+    }
+}
+
+/// From the notation that the `deploy` step describes.
+pub fn member(text: &str) -> Member {
+    let (name, words) = text.split_once(':').unwrap_or((text, ""));
+    let has = |word| words.split(',').any(|it| it == word);
+    let ending =
+        |end| words.split(',').filter_map(|it| it.strip_suffix(end)).map(String::from).collect();
+    Member {
+        name: name.into(),
+        person: has("person"),
+        grants: Some(Grants {
+            read: has("read"),
+            publish: has("publish"),
+            case_prefixes: ending("*"),
+        }),
+        reading_tools: ending("()"),
+        sends_to: words
+            .split(',')
+            .filter_map(|it| it.strip_prefix('>'))
+            .map(String::from)
+            .collect(),
+        ..Member::default()
+    }
+}
+
+pub fn capture(agent: &str, tool: &str, result: &str) -> CaptureRequest {
+    let observation =
+        Observation { tool: tool.into(), result_json: result.into(), ..Default::default() };
+    let conversation = Some(Conversation { id: "chat".into(), deployment: None });
+    CaptureRequest { agent: agent.into(), conversation, observation: Some(observation.into()) }
+}
+
+pub fn erase(operation_id: &str, path: &str, case_id: Option<&str>) -> Operation {
+    let ((tenant, application), operation_id) = (split(path), operation_id.into());
+    match case_id.map(String::from) {
+        Some(case_id) => EraseCaseRequest { operation_id, tenant, application, case_id }.into(),
+        None if application.is_empty() => EraseTenantRequest { operation_id, tenant }.into(),
+        None => EraseApplicationRequest { operation_id, tenant, application }.into(),
     }
 }
 
@@ -83,5 +158,6 @@ pub fn write(
         operation_id: operation_id.into(),
         expected_revision: expected,
         changes: results.iter().map(publish).collect(),
+        conversation: None,
     }
 }

@@ -1,5 +1,8 @@
 //! The machine's tests: scripts that read as its specification, and properties against a model.
 
 mod board;
+mod describe;
 mod properties;
+mod scale;
 mod scripts;
+mod steps;

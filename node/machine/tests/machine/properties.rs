@@ -93,13 +93,12 @@ fn small_board() -> Board {
         Limits { case_observations: Some(CAP as u64), page_entries: Some(2), ..Limits::default() };
     let [operation_id, tenant, application] = ["limits", "default", "default"].map(String::from);
     board
-        .call(ADMIN, SetLimitsRequest { operation_id, tenant, application, limits: Some(limits) })
+        .call(
+            ADMIN,
+            SetLimitsRequest { operation_id, tenant, application, limits: Some(limits.into()) },
+        )
         .unwrap();
     board
-}
-
-fn ask<R: Typed>(board: &mut Board, request: R) -> R::Response {
-    R::response(board.call("bob", request).unwrap()).unwrap()
 }
 
 fn results(entries: &[blackboard_proto::Entry]) -> Vec<String> {
@@ -126,20 +125,20 @@ proptest! {
         for id in CASES {
             let (mut read, mut next) = (Vec::new(), Some(0));
             while let Some(after) = next {
-                let page = ask(&mut board, ReadRequest { case_id: id.into(), start: Some(Start::AfterRevision(after)) });
+                let page = board.ask("bob", ReadRequest { case_id: id.into(), start: Some(Start::AfterRevision(after)), conversation: None });
                 read.extend(results(&page.entries));
                 next = page.next_after_revision;
             }
             prop_assert_eq!(read, model.results(|case| case == id));
 
-            let polled = ask(&mut board, PollRequest { cursor: Some(Cursor::prefix(id, 0)), ..PollRequest::default() });
+            let polled = board.ask("bob", PollRequest { cursor: Some(Cursor::prefix(id, 0)), ..PollRequest::default() });
             prop_assert_eq!(results(&polled.entries), model.results(|case| case.starts_with(id)));
 
             let mut revisions = BTreeMap::new();
             for (case, _) in model.feed.iter().filter(|(case, _)| case.starts_with(id)) {
                 *revisions.entry(case.to_string()).or_insert(0) += 1;
             }
-            let listed = ask(&mut board, ListCasesRequest { prefix: id.into(), after_case_id: String::new() });
+            let listed = board.ask("bob", ListCasesRequest { prefix: id.into(), ..Default::default() });
             let listed: Vec<_> = listed.cases.into_iter().map(|it| (it.case_id, it.revision)).collect();
             prop_assert_eq!(listed, Vec::from_iter(revisions));
         }
@@ -178,7 +177,10 @@ fn a_listing_pages_through_every_case_once() {
     }
     let (mut listed, mut next) = (Vec::new(), Some(String::new()));
     while let Some(after_case_id) = next {
-        let page = ask(&mut board, ListCasesRequest { prefix: "case-".into(), after_case_id });
+        let page = board.ask(
+            "bob",
+            ListCasesRequest { prefix: "case-".into(), after_case_id, conversation: None },
+        );
         assert!(page.cases.len() <= 1000);
         listed.extend(page.cases.into_iter().map(|case| case.case_id));
         next = page.next_after_case_id;
@@ -207,8 +209,11 @@ fn a_long_case_keeps_every_revision_and_receipt() {
     let receipts: Vec<_> = (0..300).map(|revision| board.call("ann", write(revision))).collect();
     for (revision, receipt) in (0..).zip(receipts) {
         assert_eq!(board.call("ann", write(revision)).unwrap(), receipt.unwrap());
-        let read =
-            ReadRequest { case_id: "main".into(), start: Some(Start::AfterRevision(revision)) };
+        let read = ReadRequest {
+            case_id: "main".into(),
+            start: Some(Start::AfterRevision(revision)),
+            conversation: None,
+        };
         let page = ReadRequest::response(board.call("bob", read).unwrap()).unwrap();
         let revisions = page.entries.iter().map(|entry| entry.revision);
         assert!(revisions.eq(revision + 1..=300.min(revision + 20)));

@@ -4,94 +4,23 @@
 //! A command runs as the token in its prefix, such as `bob: read A`. Without one it runs as `ann`,
 //! or as `admin` if it is administrative. Time starts at 0.
 
-use std::{error::Error, fs, time::Duration};
+use std::{collections::BTreeMap, error::Error, fs};
 
-use blackboard_machine::{Command, cluster_time_ms, missed_page, next_deadline_ms};
-use blackboard_proto::{
-    Answer, Code, CreateApplicationRequest, CreateTenantRequest, Cursor, Entry, Limits,
-    ListCasesRequest, Outcome, PollRequest, ReadRequest, ReadResponse, SetLimitsRequest,
-    change::Intent, read_request::Start,
-};
+use blackboard_machine::{Command, Wake, cluster_time_ms, missed_page, next_deadline_ms};
+use blackboard_proto::{change::Intent, read_request::Start, *};
 use goldenscript::Context;
 use itertools::Itertools;
 
-use crate::board::{self, ADMIN, Board, credential};
-
-#[derive(goldenscript::Command)]
-enum Step {
-    /// One write, with an observation for each result.
-    Publish {
-        case: String,
-        #[arg(key)]
-        expect: Option<u64>,
-        #[arg(key)]
-        id: String,
-        #[arg(key)]
-        observed: Option<u64>,
-        /// Adds a result that is a string of this many bytes.
-        #[arg(key)]
-        bytes: Option<usize>,
-        #[arg(optional)]
-        results: Vec<String>,
-    },
-    /// Publishes the numbers up to `count`, one write each, to an empty case.
-    Fill(String, u64),
-    Read {
-        case: String,
-        #[arg(key)]
-        after: Option<u64>,
-        #[arg(key)]
-        newest: Option<u32>,
-    },
-    List {
-        prefix: Option<String>,
-        #[arg(key)]
-        after: Option<String>,
-    },
-    /// A trailing `*` makes the scope a prefix.
-    Poll {
-        scope: String,
-        #[arg(key, optional)]
-        after: u64,
-        #[arg(key, optional)]
-        history: u64,
-    },
-    Tenant {
-        name: String,
-        #[arg(key)]
-        id: Option<String>,
-    },
-    /// Takes `TENANT/APPLICATION`, as the two steps below do.
-    Application(String),
-    Token {
-        token: String,
-        application: String,
-        #[arg(key)]
-        agent: Option<String>,
-    },
-    Limits {
-        application: Option<String>,
-        #[arg(key)]
-        id: Option<String>,
-        #[arg(key)]
-        observations: Option<u64>,
-        #[arg(key)]
-        page: Option<u32>,
-        #[arg(key)]
-        bytes: Option<u32>,
-        #[arg(key)]
-        lifetime: Option<humantime::Duration>,
-    },
-    /// Sets the leader's clock, which the machine sees with the next batch.
-    Clock(humantime::Duration),
-    Tick,
-    Bootstrap(String),
-    /// Every stored key and value.
-    Dump,
-}
+use crate::{
+    board::{self, ADMIN, Board, credential, hash, member, split},
+    describe::{Names, time},
+    steps::Step,
+};
 
 struct Runner {
     board: Board,
+    names: Names,
+    conversation: Option<Conversation>,
     steps: u64,
 }
 
@@ -100,24 +29,88 @@ impl goldenscript::Runner for Runner {
 
     fn run(&mut self, step: &Step, context: &Context) -> Result<String, Box<dyn Error>> {
         self.steps += 1;
-        let fresh_id = format!("step-{}", self.steps);
-        let id_or_fresh = |id: &Option<String>| id.clone().unwrap_or(fresh_id.clone());
         let (agent, admin) = context.prefix.as_deref().map_or(("ann", ADMIN), |it| (it, it));
+        let lines = if let Some(lines) = self.control(step) {
+            lines
+        } else {
+            let outcome = match self.use_cases(step, agent) {
+                Some(outcome) => outcome,
+                None => {
+                    let request = self.administration(step);
+                    self.board.call(admin, request)
+                }
+            };
+            self.names.describe(outcome)
+        };
+        Ok(lines.into_iter().map(|line| line + "\n").collect())
+    }
+}
+
+impl Runner {
+    /// The steps that are no caller's.
+    fn control(&mut self, step: &Step) -> Option<Vec<String>> {
         let board = &mut self.board;
-        let outcome = match step {
-            Step::Publish { case, expect, id, observed, bytes, results } => {
+        match step {
+            Step::Clock(time) => board.clock_ms = milliseconds(time),
+            Step::Conversation { id, bound } => {
+                self.conversation = Some(Conversation { id: id.clone(), deployment: *bound });
+            }
+            Step::Bootstrap(token) => {
+                board.apply(vec![Command::bootstrap(99, [9; 32], credential(token))]);
+            }
+            Step::Tick => {
+                let woken = board.settle().into_iter().map(|wake| match wake {
+                    Wake::Case { case_id, .. } => case_id,
+                    Wake::Application(_) => "(application)".into(),
+                    Wake::Callers => "(callers)".into(),
+                });
+                let next =
+                    next_deadline_ms(&board.state, u64::MAX).unwrap().map_or("none".into(), time);
+                let now = time(cluster_time_ms(&board.state).unwrap());
+                return Some(vec![format!(
+                    "time {now}, woke [{}], next deadline {next}",
+                    woken.format(" ")
+                )]);
+            }
+            Step::Grep(text) => {
+                return Some(vec![format!("{} records", board.records_holding(text))]);
+            }
+            Step::Dump => {
+                let line = |(key, value)| format!("{} = {}", hex::encode(key), hex::encode(value));
+                return Some(board.state.0.iter().map(line).collect());
+            }
+            _ => return None,
+        }
+        Some(Vec::new())
+    }
+
+    fn call(&mut self, token: &str, request: impl Into<Operation>) -> Outcome {
+        let mut operation = request.into();
+        if let Some(conversation) = operation.conversation_mut() {
+            conversation.clone_from(&self.conversation);
+        }
+        self.board.call(token, operation)
+    }
+
+    fn use_cases(&mut self, step: &Step, agent: &str) -> Option<Outcome> {
+        Some(match step {
+            Step::Publish { case, expect, id, observed, bytes, evidence, results } => {
                 let padding = bytes.map(|bytes| format!("\"{}\"", "x".repeat(bytes - 2)));
                 let results = results.iter().cloned().chain(padding).collect_vec();
                 let mut request = board::write(case, *expect, id, &results);
-                for Intent::Publish(it) in request.changes.iter_mut().flat_map(|it| &mut it.intent)
-                {
-                    it.observed_at_epoch = observed.unwrap_or(0);
+                for change in &mut request.changes {
+                    if let Some(Intent::Publish(it)) = &mut change.intent {
+                        it.observed_at_epoch = observed.unwrap_or(0);
+                    }
                 }
-                board.call(agent, request).map_err(|mut error| {
+                let handles = evidence.split_whitespace().map(|name| self.names.value_of(name));
+                request.changes.extend(handles.map(Change::evidence));
+                self.call(agent, request).map_err(|mut error| {
                     if let (Code::Stale, Some(from), Some(to)) =
                         (error.code(), *expect, error.current_revision)
                     {
-                        let missed = missed_page(&board.state, credential(agent), case, from, to);
+                        let missed =
+                            missed_page(&self.board.state, credential(agent), case, from, to);
                         error.missed = missed.unwrap().map(Box::new);
                     }
                     error
@@ -127,164 +120,163 @@ impl goldenscript::Runner for Runner {
                 let publish = |n: u64| {
                     board::write(case, Some(n - 1), &format!("fill-{n}"), &[n.to_string()])
                 };
-                (1..=*count).map(|n| board.call(agent, publish(n))).last().ok_or("no count")?
+                (1..=*count).map(|n| self.call(agent, publish(n))).last()?
             }
             Step::Read { case, after, newest } => {
                 let start = after.map(Start::AfterRevision).or(newest.map(Start::Newest));
-                board.call(agent, ReadRequest { case_id: case.clone(), start })
+                self.call(agent, ReadRequest { case_id: case.clone(), start, conversation: None })
             }
             Step::List { prefix, after } => {
                 let [prefix, after_case_id] =
                     [prefix, after].map(|it| it.clone().unwrap_or_default());
-                board.call(agent, ListCasesRequest { prefix, after_case_id })
+                self.call(agent, ListCasesRequest { prefix, after_case_id, conversation: None })
             }
             Step::Poll { scope, after, history } => {
                 let cursor = match scope.strip_suffix('*') {
                     Some(prefix) => Cursor::prefix(prefix, *after),
                     None => Cursor::case(scope, *after),
                 };
-                let cursor = Some(Cursor { history_id: *history, ..cursor });
-                board.call(agent, PollRequest { cursor, ..PollRequest::default() })
+                let history_id = history.map_or(0, |number| self.names.history(number));
+                let cursor = Some(Cursor { history_id, ..cursor });
+                self.call(agent, PollRequest { cursor, ..PollRequest::default() })
             }
-            Step::Tenant { name, id } => board.call(
-                admin,
-                CreateTenantRequest { operation_id: id_or_fresh(id), tenant: name.clone() },
-            ),
+            Step::Capture { handle, agent: subject, tool, result } => {
+                let outcome = self.call(agent, board::capture(subject, tool, result));
+                if let Ok(Answer::Capture(it)) = &outcome {
+                    self.names.give(handle, &it.evidence_id);
+                }
+                outcome
+            }
+            Step::Whoami => self.call(agent, IdentifyRequest {}),
+            _ => return None,
+        })
+    }
+
+    fn administration(&mut self, step: &Step) -> Operation {
+        let operation_id = match step {
+            Step::Tenant { id: Some(id), .. } | Step::Limits { id: Some(id), .. } => id.clone(),
+            _ => format!("step-{}", self.steps),
+        };
+        let mut token_id = |token: &str| self.names.give(token, &credential(token).to_string());
+        match step {
+            Step::Tenant { name, .. } => {
+                CreateTenantRequest { operation_id, tenant: name.clone() }.into()
+            }
+            Step::Tenants => ListTenantsRequest::default().into(),
+            Step::Quota { tenant, bytes, cases } => {
+                let quota = Some(Quota { stored_bytes: *bytes, cases: *cases, ..Quota::default() });
+                SetQuotaRequest { operation_id, tenant: tenant.clone(), quota }.into()
+            }
             Step::Application(path) => {
                 let (tenant, application) = split(path);
-                let operation_id = fresh_id;
-                board.call(
-                    admin,
-                    CreateApplicationRequest { operation_id, tenant, application, limits: None },
-                )
+                CreateApplicationRequest { operation_id, tenant, application, limits: None }.into()
             }
-            Step::Token { token, application, agent } => {
-                let ((tenant, application), agent) =
-                    (split(application), agent.as_ref().unwrap_or(token));
-                board
-                    .call(admin, board::issue_token(token, agent, &tenant, &application, &fresh_id))
+            Step::Applications(tenant) => ListApplicationsRequest {
+                tenant: tenant.clone().unwrap_or_default(),
+                ..Default::default()
             }
-            Step::Limits { application, id, observations, page, bytes, lifetime } => {
+            .into(),
+            Step::Deploy { application, members, limits } => {
+                let ((tenant, application), limits) = (split(application), Some(parse(limits)));
+                let members = members.iter().map(|it| member(it)).collect();
+                let manifest = Some(Manifest { members, limits, ..Manifest::default() }.into());
+                DeployRequest { operation_id, tenant, application, manifest }.into()
+            }
+            Step::Limits { application, limits, .. } => {
                 let (tenant, application) =
                     split(application.as_deref().unwrap_or("default/default"));
-                let limits = Some(Limits {
-                    case_observations: *observations,
-                    page_entries: *page,
-                    observation_bytes: *bytes,
-                    case_lifetime_ms: lifetime.map(|it| it.as_millis() as u64),
-                });
-                board.call(
-                    admin,
-                    SetLimitsRequest { operation_id: id_or_fresh(id), tenant, application, limits },
-                )
+                SetLimitsRequest {
+                    operation_id,
+                    tenant,
+                    application,
+                    limits: Some(parse(limits).into()),
+                }
+                .into()
             }
-            Step::Clock(time) => {
-                board.clock_ms = time.as_millis() as u64;
-                return Ok(String::new());
+            Step::Token { token, application, agent, role, lifetime } => {
+                token_id(token);
+                let role = format!("ROLE_{}", role.as_deref().unwrap_or("agent").to_uppercase());
+                IssueTokenRequest {
+                    operation_id,
+                    name: agent.as_ref().unwrap_or(token).clone(),
+                    role: Role::from_str_name(&role).unwrap().into(),
+                    lifetime_ms: lifetime.as_ref().map_or(0, milliseconds),
+                    ..board::issue_token(token, application)
+                }
+                .into()
             }
-            Step::Tick => {
-                let woken =
-                    board.apply(vec![Command::tick()]).wakes.into_iter().map(|it| it.case_id);
-                let next = next_deadline_ms(&board.state)?.map_or("none".into(), time);
-                let now = time(cluster_time_ms(&board.state)?);
-                return Ok(format!(
-                    "time {now}, woke [{}], next deadline {next}\n",
-                    woken.format(" ")
-                ));
+            Step::Rotate(old, new, grace) => {
+                token_id(new);
+                let (token_sha256, grace_ms) = (hash(new), milliseconds(grace));
+                RotateTokenRequest { operation_id, token_id: token_id(old), token_sha256, grace_ms }
+                    .into()
             }
-            Step::Bootstrap(token) => {
-                board.apply(vec![Command::bootstrap(99, credential(token))]);
-                return Ok(String::new());
+            Step::Revoke(token) => {
+                RevokeTokenRequest { operation_id, token_id: token_id(token) }.into()
             }
-            Step::Dump => {
-                let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).join("");
-                return Ok(board
-                    .state
-                    .0
-                    .iter()
-                    .map(|(k, v)| format!("{} = {}\n", hex(k), hex(v)))
-                    .collect());
+            Step::Tokens(path) => {
+                let ((tenant, application), cluster) = (split(path), path == "cluster");
+                ListTokensRequest { tenant, application, cluster, ..Default::default() }.into()
             }
-        };
-        Ok(describe(outcome).into_iter().map(|line| line + "\n").collect())
+            Step::Audit(log) => ReadAuditRequest {
+                tenant: log.clone(),
+                cluster: log == "cluster",
+                after_sequence: 0,
+            }
+            .into(),
+            Step::Cases(path) => {
+                let (tenant, application) = split(path);
+                ListStoredCasesRequest { tenant, application, ..Default::default() }.into()
+            }
+            Step::Export(path, case) => {
+                let (tenant, application) = split(path);
+                StartExportRequest { operation_id, tenant, application, case_id: case.clone() }
+                    .into()
+            }
+            Step::ReadExport(tenant, export_id) => ReadExportRequest {
+                tenant: tenant.clone(),
+                export_id: *export_id,
+                after_revision: 0,
+            }
+            .into(),
+            Step::Extend(path, case, lifetime) => {
+                let ((tenant, application), lifetime_ms) = (split(path), milliseconds(lifetime));
+                ExtendCaseRequest {
+                    operation_id,
+                    tenant,
+                    application,
+                    case_id: case.clone(),
+                    lifetime_ms,
+                }
+                .into()
+            }
+            Step::Erase(path, case) => board::erase(&operation_id, path, case.as_deref()),
+            _ => unreachable!("the other steps are no administrator's"),
+        }
     }
 }
 
-fn split(path: &str) -> (String, String) {
-    path.split('/').map(String::from).collect_tuple().expect("TENANT/APPLICATION")
+fn milliseconds(duration: &humantime::Duration) -> u64 {
+    duration.as_millis() as u64
 }
 
-fn describe(outcome: Outcome) -> Vec<String> {
-    let (summary, details) = match outcome {
-        Err(error) => (error.to_string(), error.missed.map(|it| page(&it)).unwrap_or_default()),
-        Ok(Answer::Write(it)) => {
-            let (at, expires) = (time(it.recorded_at_ms), expiry(it.expires_at_ms));
-            (
-                format!(
-                    "recorded revision {}, position {}, at {at}{expires}",
-                    it.revision, it.position
-                ),
-                vec![],
-            )
+fn parse(settings: &BTreeMap<String, String>) -> Limits {
+    let mut limits = Limits::default();
+    for (key, value) in settings {
+        let duration = || Some(milliseconds(&value.parse().unwrap()));
+        match &**key {
+            "observations" => limits.case_observations = value.parse().ok(),
+            "page" => limits.page_entries = value.parse().ok(),
+            "bytes" => limits.observation_bytes = value.parse().ok(),
+            "lifetime" => limits.case_lifetime_ms = duration(),
+            "max_cases" => limits.max_cases = value.parse().ok(),
+            "max_bytes" => limits.max_stored_bytes = value.parse().ok(),
+            "erase_after" => limits.erase_expired_after_ms = duration(),
+            "require_capture" => limits.require_capture = value.parse().ok(),
+            _ => panic!("there is no limit {key}"),
         }
-        Ok(Answer::Read(it)) => return page(&it),
-        Ok(Answer::ListCases(it)) => {
-            let cases = it.cases.iter().map(|case| {
-                let end =
-                    if case.expired { ", expired".into() } else { expiry(case.expires_at_ms) };
-                format!("  {} at revision {}{end}", case.case_id, case.revision)
-            });
-            (format!("cases as of position {}", it.cursor.unwrap().after), cases.collect())
-        }
-        Ok(Answer::Poll(it)) => {
-            let Cursor { after, history_id, .. } = it.cursor.unwrap();
-            let more = if it.more { ", more" } else { "" };
-            (format!("cursor {after} in history {history_id}{more}"), entries(&it.entries))
-        }
-        Ok(Answer::CreateApplication(it)) => (limits(it.limits.unwrap()), vec![]),
-        Ok(Answer::SetLimits(it)) => (limits(it.limits.unwrap()), vec![]),
-        Ok(Answer::CreateTenant(_) | Answer::IssueToken(_)) => ("done".into(), vec![]),
-    };
-    [vec![summary], details].concat()
-}
-
-fn page(page: &ReadResponse) -> Vec<String> {
-    let next = page.next_after_revision.map(|it| format!(", more after {it}")).unwrap_or_default();
-    let summary = format!("at revision {}{next}{}", page.revision, expiry(page.expires_at_ms));
-    [vec![summary], entries(&page.entries)].concat()
-}
-
-/// Shows only the ends of a long list.
-fn entries(entries: &[Entry]) -> Vec<String> {
-    let line = |entry: &Entry| {
-        let Entry { case_id, revision, position, author, operation_id, .. } = entry;
-        let result = &entry.observation().unwrap().result_json;
-        let result = if result.len() > 80 { &format!("({} bytes)", result.len()) } else { result };
-        format!("  {case_id} #{revision} @{position} {author} {operation_id} {result}")
-    };
-    match entries {
-        [first, middle @ .., last] if middle.len() > 3 => {
-            vec![line(first), format!("  ... {} more ...", middle.len()), line(last)]
-        }
-        _ => entries.iter().map(line).collect(),
     }
-}
-
-fn limits(it: Limits) -> String {
-    let (observations, page, bytes) =
-        (it.case_observations(), it.page_entries(), it.observation_bytes());
-    format!(
-        "observations={observations} page={page} bytes={bytes} lifetime={}",
-        time(it.case_lifetime_ms())
-    )
-}
-
-fn expiry(expires_at_ms: Option<u64>) -> String {
-    expires_at_ms.map(|ms| format!(", expires at {}", time(ms))).unwrap_or_default()
-}
-
-fn time(ms: u64) -> String {
-    humantime::format_duration(Duration::from_millis(ms)).to_string()
+    limits
 }
 
 #[test]
@@ -292,7 +284,12 @@ fn each_script_gives_its_recorded_output() {
     let scripts = fs::read_dir("tests/scripts").unwrap().map(|it| it.unwrap().path()).collect_vec();
     assert!(!scripts.is_empty());
     for script in scripts {
-        goldenscript::run(&mut Runner { board: Board::new(), steps: 0 }, &script)
+        let mut runner =
+            Runner { board: Board::new(), names: Names::default(), conversation: None, steps: 0 };
+        for token in [ADMIN, "ann", "bob"] {
+            runner.names.give(token, &credential(token).to_string());
+        }
+        goldenscript::run(&mut runner, &script)
             .unwrap_or_else(|error| panic!("{script:?}: {error}"));
     }
 }

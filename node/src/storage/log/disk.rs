@@ -1,13 +1,17 @@
 //! The log as it lies on disk: numbered segments, each of which opens with the head so far.
 //!
 //! A segment whose entries are all purged stays until a new one is needed, and is then overwritten.
+//! One that was sealed is deleted instead, since it may hold something that was erased.
 
 use std::{
     fs::{self, File},
     io,
     ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread::{self, JoinHandle},
 };
 
@@ -33,12 +37,16 @@ const FOLDER: &str = "log";
 const SEGMENT_PREFIX: &str = "segment-";
 /// A segment has this name until its first record is synced.
 const UNFINISHED: &str = "next";
+/// A file that has never held an entry, for the segment after a seal.
+const UNUSED: &str = "unused";
 
 /// Something to write, in order with all the rest.
 pub enum Change {
     Append(Vec<Entry>),
     /// A vote, a truncation or a purge.
     Head(Head),
+    /// Moves on to the file that [`Files::prepare_seal`] made.
+    Seal,
 }
 
 /// The side of the files that any thread may read.
@@ -47,6 +55,7 @@ pub struct Files {
     index: Mutex<Index>,
     /// Held for reading while a segment is, so that it is not overwritten meanwhile.
     in_use: RwLock<()>,
+    pub holds_sealed: AtomicBool,
 }
 
 /// The side that writes.
@@ -54,6 +63,8 @@ pub struct Disk {
     pub files: Arc<Files>,
     /// The numbers of the segments, oldest first.
     segments: Vec<u64>,
+    /// The segments below this number are sealed.
+    first_unsealed: u64,
     appender: Appender,
     mark: MarkFile,
     /// Makes the next segment, when there is none to reuse.
@@ -94,8 +105,14 @@ impl Disk {
         let mut disk = Self {
             appender: Appender::resume(file, &content, synced, last),
             mark: MarkFile::open(&path).or_fault()?,
-            files: Arc::new(Files { path, index: Mutex::new(index), in_use: RwLock::default() }),
+            files: Arc::new(Files {
+                path,
+                index: Mutex::new(index),
+                in_use: RwLock::default(),
+                holds_sealed: false.into(),
+            }),
             segments,
+            first_unsealed: 0,
             preparation: None,
         };
         folder::sync(&disk.files.path).and_then(|()| disk.sync()).or_fault()?;
@@ -109,6 +126,7 @@ impl Disk {
     /// Writes `changes` with one sync.
     pub fn write<'a>(&mut self, changes: impl Iterator<Item = &'a Change>) -> io::Result<()> {
         let (segment, mut index) = (self.newest(), self.files.index.lock());
+        let mut sealing = false;
         for change in changes {
             match change {
                 Change::Append(entries) => entries.iter().for_each(|entry| {
@@ -119,34 +137,71 @@ impl Disk {
                     self.appender.push(&head_record(*head));
                     index.move_to(*head);
                 }
+                Change::Seal => sealing = true,
             }
         }
         drop(index);
-        self.sync()
+        self.sync()?;
+        if sealing { self.seal() } else { Ok(()) }
+    }
+
+    fn seal(&mut self) -> io::Result<()> {
+        self.finish_preparation()?;
+        fs::rename(self.files.path.join(UNUSED), self.files.path.join(UNFINISHED))?;
+        self.move_on()?;
+        self.first_unsealed = self.newest();
+        self.files.holds_sealed.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     /// Gets the next segment ready once this one is half full, and moves on to it when it is full.
     pub fn rotate(&mut self) -> io::Result<()> {
+        self.delete_sealed()?;
         if self.preparation.is_none() && self.appender.end() >= limits::LOG_SEGMENT_BYTES / 2 {
             let (next, reused) = (self.files.path.join(UNFINISHED), self.retire()?);
             let zeroed = self.appender.mean_write_bytes() < limits::SMALL_LOG_WRITE_BYTES;
             let prepare = move || if reused { Ok(()) } else { segment::create(&next, zeroed) };
             self.preparation = Some(thread::spawn(|| at_low_priority(prepare)));
         }
-        let full = self.appender.end() >= limits::LOG_SEGMENT_BYTES;
-        if let Some(preparation) = self.preparation.take_if(|_| full) {
-            preparation.join().expect("a panic aborts the node")?;
-            self.appender = start_segment(&self.files.path, self.newest() + 1, self.head())?;
-            self.segments.push(self.newest() + 1);
+        if self.appender.end() >= limits::LOG_SEGMENT_BYTES {
+            self.finish_preparation()?;
+            self.move_on()?;
+        }
+        Ok(())
+    }
+
+    fn finish_preparation(&mut self) -> io::Result<()> {
+        self.preparation.take().map_or(Ok(()), |it| it.join().expect("a panic aborts the node"))
+    }
+
+    fn move_on(&mut self) -> io::Result<()> {
+        self.appender = start_segment(&self.files.path, self.newest() + 1, self.head())?;
+        self.segments.push(self.newest() + 1);
+        Ok(())
+    }
+
+    /// How many of the oldest segments hold only purged entries.
+    fn purged_segments(&self) -> usize {
+        let first_place = self.files.index.lock().places.values().next().copied();
+        let oldest_needed = first_place.map_or(self.newest(), |place| place.segment);
+        self.segments.iter().take_while(|&&it| it < oldest_needed).count()
+    }
+
+    /// Oldest first, so that a crash leaves no gap.
+    fn delete_sealed(&mut self) -> io::Result<()> {
+        while self.segments[0] < self.first_unsealed && self.purged_segments() > 0 {
+            drop(self.files.in_use.write());
+            fs::remove_file(segment_path(&self.files.path, self.segments.remove(0)))?;
+            folder::sync(&self.files.path)?;
+            let more = self.segments[0] < self.first_unsealed;
+            self.files.holds_sealed.store(more, Ordering::Relaxed);
         }
         Ok(())
     }
 
     /// Makes the oldest segment the next one, and returns true, if its entries are all purged.
     fn retire(&mut self) -> io::Result<bool> {
-        let first_place = self.files.index.lock().places.values().next().copied();
-        let oldest_needed = first_place.map_or(self.newest(), |place| place.segment);
-        let purged = self.segments.iter().take_while(|&&it| it < oldest_needed).count();
+        let purged = self.purged_segments();
         // The second rename replaces the first, which drops a segment that is not worth keeping.
         let retired = if purged > limits::SPARE_LOG_SEGMENTS { 2 } else { purged.min(1) };
         for segment in self.segments.drain(..retired) {
@@ -168,6 +223,10 @@ impl Disk {
 }
 
 impl Files {
+    pub fn prepare_seal(&self) -> io::Result<()> {
+        at_low_priority(|| segment::create(&self.path.join(UNUSED), true))
+    }
+
     /// The entries in `range`, ending early once they weigh `most_bytes`.
     pub fn read(&self, mut range: Range<u64>, most_bytes: usize) -> Result<Vec<Entry>, Fault> {
         let _in_use = self.in_use.read();

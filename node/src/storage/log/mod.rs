@@ -12,7 +12,7 @@ use std::{
     io,
     ops::{Bound, Range, RangeBounds},
     path::Path,
-    sync::{Arc, mpsc},
+    sync::{Arc, atomic::Ordering, mpsc},
     thread::{self, JoinHandle},
     time::Instant,
 };
@@ -95,6 +95,19 @@ impl Log {
     /// Grows with each append, and never shrinks.
     pub fn appended_bytes(&self) -> u64 {
         self.shared.memory.lock().appended_bytes
+    }
+
+    /// Closes the files so far, each of which is deleted as soon as its entries are purged. Returns
+    /// an index that none of them goes beyond.
+    pub async fn seal(&self) -> Result<u64, Fault> {
+        let files = self.shared.files.clone();
+        blocking(move || files.prepare_seal().or_fault()).await?;
+        self.write(Change::Seal).await.or_fault()?;
+        Ok(self.shared.memory.lock().head.last.index().unwrap_or(0))
+    }
+
+    pub fn holds_sealed(&self) -> bool {
+        self.shared.files.holds_sealed.load(Ordering::Relaxed)
     }
 
     fn submit(&self, change: Change, permits: usize, done: IOFlushed<Types>) -> io::Result<()> {

@@ -1,63 +1,12 @@
-//! `blackboard` against a real node.
+//! Publishing, reading and watching, and how the command finds its cluster.
 
-use std::{fs, process::Stdio};
+use std::fs;
 
-use blackboard_client::{Profile, Token};
-use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
-use serde_json::{Value, json};
-use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+use blackboard_client::Profile;
+use blackboard_harness::eventually;
+use serde_json::json;
 
-struct Shell {
-    cluster: Cluster,
-    token: Token,
-}
-
-#[derive(Debug)]
-struct Ran {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-impl Ran {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{self:?}"))
-    }
-}
-
-impl Shell {
-    async fn start() -> Self {
-        let cluster = Plan { nodes: 1, ..Plan::default() }.start().await.unwrap();
-        Self { token: cluster.token("researcher").await.unwrap(), cluster }
-    }
-
-    /// `line` is split at spaces.
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_blackboard"));
-        command
-            .args(line.split(' '))
-            .current_dir(self.cluster.folder())
-            .env_clear()
-            .env("HOME", self.cluster.folder())
-            .env("BLACKBOARD_URL", self.cluster.urls())
-            .env("BLACKBOARD_TOKEN", self.token.reveal())
-            .env("BLACKBOARD_ADMIN_TOKEN", self.cluster.admin_token.reveal());
-        command
-    }
-
-    async fn run(&self, line: &str) -> Ran {
-        run(&mut self.command(line), b"").await
-    }
-}
-
-async fn run(command: &mut Command, input: &[u8]) -> Ran {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.kill_on_drop(true).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).await.unwrap();
-    let output = timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    Ran { code: output.status.code().unwrap(), out, err }
-}
+use crate::*;
 
 fn publish(revision: u64, rest: &str) -> String {
     format!("publish A --expected-revision {revision} --operation-id op{revision} --tool t {rest}")

@@ -1,16 +1,18 @@
 //! The verbs and their flags.
 
-use std::{num::NonZero, path::PathBuf, time::Duration};
+pub mod administration;
 
-use blackboard_client::Limits;
-use blackboard_proto::DEFAULT_TENANT;
-use bytesize::ByteSize;
+use std::{path::PathBuf, time::Duration};
+
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use clap_complete::Shell;
 
+use self::administration::{Administration, TenantName};
+
 /// Read, publish and watch the cases of a Blackboard cluster.
 ///
-/// The cluster is the one in BLACKBOARD_URL, with BLACKBOARD_TOKEN and BLACKBOARD_ADMIN_TOKEN.
+/// The cluster is the one in BLACKBOARD_URL, with the tokens in BLACKBOARD_TOKEN,
+/// BLACKBOARD_HOST_TOKEN and BLACKBOARD_ADMIN_TOKEN, and the authority in BLACKBOARD_CA_FILE.
 /// Without them it is the `blackboard-node` that last started on its default folder.
 #[derive(Parser)]
 #[command(name = "blackboard", version)]
@@ -43,33 +45,36 @@ pub enum Verb {
         /// Print every page
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        conversation: Conversation,
     },
     /// Print the entries of a case, or of many, and then each new one
     Watch(Watch),
     /// List the application's cases
+    #[command(mut_arg("tenant", |it| it.requires("application")))]
     Cases {
         /// List only the IDs that start with this
         #[arg(default_value = "", hide_default_value = true)]
         prefix: String,
-    },
-    /// Show the cluster's members and its leader (administrator)
-    Status,
-    /// Issue a token for an agent, and print it (administrator)
-    Token {
-        /// The name that the agent's entries will carry
-        agent: String,
-        /// The application whose cases the agent may use
+        /// List this application's, with the admin token
         #[arg(long, value_name = "NAME")]
-        application: String,
+        application: Option<String>,
         #[command(flatten)]
         tenant: TenantName,
     },
-    /// Manage tenants (administrator)
-    #[command(subcommand)]
-    Tenant(TenantVerb),
-    /// Manage applications (administrator)
-    #[command(subcommand)]
-    Application(ApplicationVerb),
+    /// Record a tool's result as evidence, and print the handle that the agent can publish (host)
+    Capture(Capture),
+    /// Show whose the token is, and what it may do
+    Whoami {
+        /// Ask about the host's token
+        #[arg(long, conflicts_with = "admin")]
+        host: bool,
+        /// Ask about the admin token
+        #[arg(long)]
+        admin: bool,
+    },
+    #[command(flatten)]
+    Administration(Administration),
     /// Print the completion script for a shell
     Completions { shell: Shell },
 }
@@ -84,9 +89,37 @@ pub struct Publish {
     /// Your name for this write; sending it again returns the first receipt
     #[arg(long, value_name = "ID")]
     pub operation_id: String,
+    /// The handle of a captured result, in place of --tool and a result of your own
+    #[arg(long, value_name = "ID", requires = "conversation", conflicts_with_all = ["tool", "ToolResult"])]
+    pub evidence_id: Option<String>,
     /// The tool that gave the result
+    #[arg(long, value_name = "NAME", required_unless_present = "evidence_id")]
+    pub tool: Option<String>,
+    #[command(flatten)]
+    pub result: ToolResult,
+    #[command(flatten)]
+    pub conversation: Conversation,
+}
+
+#[derive(Args)]
+pub struct Capture {
+    /// The agent for which the tool ran
+    pub agent: String,
+    /// The conversation in which it ran
+    #[arg(long, value_name = "ID")]
+    pub conversation: String,
+    /// Refuse if the application is at another deployment than this
+    #[arg(long, value_name = "N")]
+    pub deployment: Option<u64>,
+    /// The tool, which must be marked `reads: true`
     #[arg(long, value_name = "NAME")]
     pub tool: String,
+    #[command(flatten)]
+    pub result: ToolResult,
+}
+
+#[derive(Args)]
+pub struct ToolResult {
     /// The result, or - for standard input [default: standard input]
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
     pub result: Option<String>,
@@ -96,9 +129,16 @@ pub struct Publish {
     /// The arguments that the tool was given
     #[arg(long, value_name = "JSON", default_value = "{}")]
     pub arguments: String,
-    /// The conversation in which the tool ran
+}
+
+#[derive(Args)]
+pub struct Conversation {
+    /// The conversation that the call comes from
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,
+    /// Refuse if the application is at another deployment than this, which `whoami` shows
+    #[arg(long, value_name = "N")]
+    pub deployment: Option<u64>,
 }
 
 #[derive(Args)]
@@ -124,76 +164,6 @@ pub struct Watch {
     /// Exit after this many entries
     #[arg(long, value_name = "N")]
     pub count: Option<usize>,
-}
-
-#[derive(Subcommand)]
-pub enum TenantVerb {
-    /// Create a tenant
-    Create {
-        /// The tenant's name
-        name: String,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum ApplicationVerb {
-    /// Create an application
-    Create(ApplicationLimits),
-    /// Change the limits that are given, and print them all
-    Limits(ApplicationLimits),
-}
-
-#[derive(Args)]
-pub struct TenantName {
-    /// The tenant that owns the application
-    #[arg(long, value_name = "NAME", default_value = DEFAULT_TENANT)]
-    pub tenant: String,
-}
-
-#[derive(Args)]
-pub struct ApplicationLimits {
-    /// The application's name
-    pub name: String,
     #[command(flatten)]
-    pub tenant: TenantName,
-    /// The most observations in a case, or "none" [at first: 100]
-    #[arg(long, value_name = "COUNT", value_parser = count_or_none)]
-    case_observations: Option<u64>,
-    /// The most entries in a page, up to 1000 [at first: 20]
-    #[arg(long, value_name = "COUNT")]
-    page_entries: Option<u32>,
-    /// The largest observation, up to 1MiB [at first: 8KiB]
-    #[arg(long, value_name = "SIZE")]
-    observation_size: Option<ByteSize>,
-    /// How long a new case stays accessible, such as 30d, or "forever" [at first: 14d]
-    #[arg(long, value_name = "DURATION", value_parser = lifetime_ms)]
-    case_lifetime: Option<u64>,
-}
-
-impl ApplicationLimits {
-    pub fn limits(&self) -> Limits {
-        Limits {
-            case_observations: self.case_observations,
-            page_entries: self.page_entries,
-            observation_bytes: self.observation_size.map(|it| it.0.try_into().unwrap_or(u32::MAX)),
-            case_lifetime_ms: self.case_lifetime,
-        }
-    }
-}
-
-// The schema lifts a limit with 0. A person has to say so in a word, since they may mean "nothing".
-
-fn count_or_none(text: &str) -> Result<u64, &'static str> {
-    if text.eq_ignore_ascii_case("none") {
-        return Ok(0);
-    }
-    text.parse().map(NonZero::get).map_err(|_| "give a count above 0, or \"none\"")
-}
-
-fn lifetime_ms(text: &str) -> Result<u64, &'static str> {
-    if ["forever", "never"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
-        return Ok(0);
-    }
-    let ms = humantime::parse_duration(text).ok().and_then(|it| it.as_millis().try_into().ok());
-    ms.filter(|&ms| ms > 0).ok_or("give a duration such as 30d or 12h, or \"forever\"")
+    pub conversation: Conversation,
 }

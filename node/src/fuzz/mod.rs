@@ -1,13 +1,12 @@
 //! Seeded mutations of everything that a node decodes: from clients, from peers and from its disk.
 //! `PROPTEST_CASES` makes the search longer.
 
+mod samples;
+
 use std::{fs, sync::LazyLock};
 
 use blackboard_machine::{Batch, Command, CredentialId, Fault, Memory, apply, query};
-use blackboard_proto::{
-    Checked, Cursor, IssueTokenRequest, Limits, ListCasesRequest, Observation, Operation,
-    PollRequest, ReadRequest, Request, SetLimitsRequest, WriteRequest, read_request::Start,
-};
+use blackboard_proto::{Checked, Request};
 use openraft::{
     EntryPayload, RaftLogReader,
     raft::{AppendEntriesRequest, AppendResult, VoteRequest, VoteResponse},
@@ -17,15 +16,13 @@ use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed}
 use prost::Message;
 use tempfile::TempDir;
 
+use self::samples::{STATE, command, requests};
 use crate::{
     grpc::codec,
     halt::Halt,
     raft::{EncodedBatch, Entry, Member, Membership, SnapshotMeta, Types, Vote, wire},
     storage::Log,
 };
-
-const ADMIN: CredentialId = CredentialId([1; 16]);
-const AGENT: CredentialId = CredentialId([2; 16]);
 
 #[derive(Clone, Debug)]
 enum Edit {
@@ -71,65 +68,12 @@ fn garble<M: Message + Default>(message: &impl Message, edits: &[Edit]) -> Optio
     M::decode(&*mutate(message.encode_to_vec(), edits)).ok()
 }
 
-fn write(case_id: &str, revision: u64) -> Operation {
-    let observation = Observation::new("tool", &["é\n", "😀"], &[[revision]]).unwrap();
-    let (operation_id, changes) = (revision.to_string(), vec![observation.into()]);
-    WriteRequest {
-        case_id: case_id.into(),
-        operation_id,
-        expected_revision: Some(revision),
-        changes,
-    }
-    .into()
-}
-
-/// One of each kind, with numbers small and large.
-fn requests() -> Vec<(CredentialId, Operation)> {
-    let read = |start| ReadRequest { case_id: "A".into(), start: Some(start) }.into();
-    let poll = |cursor| PollRequest { cursor: Some(cursor), wait_ms: 1, max_bytes: 99 }.into();
-    let [tenant, application, operation_id] = ["default", "default", "id"].map(String::from);
-    let limits = Some(Limits {
-        page_entries: Some(3),
-        case_lifetime_ms: Some(1 << 44),
-        ..Limits::default()
-    });
-    vec![
-        (ADMIN, SetLimitsRequest { operation_id, tenant, application, limits }.into()),
-        (AGENT, write("A", 20)),
-        (AGENT, write("A", 3)),
-        (AGENT, write("new", 0)),
-        (AGENT, read(Start::AfterRevision(1))),
-        (AGENT, read(Start::AfterRevision(u64::MAX))),
-        (AGENT, read(Start::Newest(u32::MAX))),
-        (AGENT, poll(Cursor::case("A", 1))),
-        (AGENT, poll(Cursor::case("A", u64::MAX))),
-        (AGENT, poll(Cursor::prefix("A", 1))),
-        (AGENT, poll(Cursor::prefix("", u64::MAX))),
-        (AGENT, ListCasesRequest { prefix: "A".into(), after_case_id: "@".into() }.into()),
-    ]
-}
-
-fn command((caller, operation): (CredentialId, Operation)) -> Command {
-    Command::request(caller, Checked::new(operation).unwrap())
-}
-
-static STATE: LazyLock<Memory> = LazyLock::new(|| {
-    let [tenant, application, agent, operation_id] =
-        ["default", "default", "a", "t"].map(String::from);
-    let token =
-        IssueTokenRequest { tenant, application, agent, operation_id, token_sha256: vec![2; 32] };
-    let mut commands = vec![Command::bootstrap(1, ADMIN), command((ADMIN, token.into()))];
-    commands.extend((0..20).map(|revision| command((AGENT, write("A", revision)))));
-    let mut state = Memory::default();
-    let applied = apply(&state, Batch::new(1, commands)).unwrap();
-    assert!(applied.outcomes.iter().all(Result::is_ok));
-    state.write(&applied.writes);
-    state
-});
-
 fn run(state: &Memory, caller: CredentialId, checked: Checked) -> Result<(), Fault> {
     match checked.operation().writes() {
-        true => apply(state, Batch::new(2, vec![Command::request(caller, checked)])).map(drop),
+        true => {
+            apply(state, Batch::new(2, vec![Command::request(caller, checked), Command::tick()]))
+                .map(drop)
+        }
         false => query(state, caller, &checked).map(drop),
     }
 }

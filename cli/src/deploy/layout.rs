@@ -1,0 +1,110 @@
+//! The keys of `application.yaml` and `agent.yaml`. Any other key at the top of a file belongs to
+//! the agent's runtime and is ignored. Under `blackboard:` and `people:`, every key is ours.
+
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use super::yaml::{Layout, NameOr, given};
+
+pub type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+pub struct ApplicationFile {
+    pub name: Text,
+    pub description: Option<String>,
+    pub agents: Vec<Text>,
+    pub messaging: Option<Vec<Edge>>,
+    pub blackboard: Option<ApplicationKeys>,
+    pub people: Option<Vec<Spanned<NameOr<Person>>>>,
+}
+
+impl Layout for ApplicationFile {
+    const KEYS: &[&str] = &["name", "description", "agents", "messaging", "blackboard", "people"];
+    const MISPLACED: &[&str] = &[
+        "case_observations",
+        "page_entries",
+        "observation_size",
+        "case_lifetime",
+        "max_cases",
+        "max_bytes",
+        "erase_expired_after",
+        "require_capture",
+    ];
+}
+
+#[derive(Deserialize)]
+pub struct Edge {
+    pub from: Text,
+    pub to: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApplicationKeys {
+    #[serde(deserialize_with = "given")]
+    pub case_observations: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub page_entries: Option<Spanned<u32>>,
+    #[serde(deserialize_with = "given")]
+    pub observation_size: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub case_lifetime: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub max_cases: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub max_bytes: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub erase_expired_after: Option<Text>,
+    #[serde(deserialize_with = "given")]
+    pub require_capture: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Person {
+    pub name: String,
+    pub description: Option<String>,
+}
+
+impl From<String> for Person {
+    fn from(name: String) -> Self {
+        Self { name, description: None }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct AgentFile {
+    pub name: Option<Text>,
+    pub description: Option<String>,
+    pub blackboard: Option<AgentKeys>,
+    pub accept_from: Option<Vec<Text>>,
+    pub tools: Option<Vec<Spanned<NameOr<Tool>>>>,
+}
+
+impl Layout for AgentFile {
+    const KEYS: &[&str] = &["name", "description", "blackboard", "accept_from", "tools"];
+    const MISPLACED: &[&str] = &["read", "publish", "cases"];
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentKeys {
+    pub read: bool,
+    pub publish: bool,
+    #[serde(deserialize_with = "given")]
+    pub cases: Option<Spanned<Vec<Text>>>,
+    pub capabilities: Vec<Text>,
+}
+
+#[derive(Deserialize)]
+pub struct Tool {
+    pub name: String,
+    #[serde(default)]
+    pub reads: bool,
+}
+
+impl From<String> for Tool {
+    fn from(name: String) -> Self {
+        Self { name, reads: false }
+    }
+}

@@ -1,0 +1,119 @@
+//! What each verb does.
+
+mod administration;
+
+use std::{path::PathBuf, time::Duration};
+
+use blackboard_client::{Change, Client, Cursor, Profile, Result, StreamExt, TryStreamExt};
+use clap::CommandFactory;
+
+use crate::{
+    arguments::{Arguments, Conversation, Verb, Watch},
+    input,
+    output::{self, Output},
+    reports::{
+        application::Whoami,
+        cases::{Captured, InCase, Listed, Read, Recorded},
+    },
+};
+
+/// What every verb has at hand.
+pub struct Shell {
+    profile: Option<PathBuf>,
+    deadline: Duration,
+    output: Output,
+}
+
+impl Shell {
+    fn connect(&self, role: fn(&Profile) -> Result<Client>) -> Result<Client> {
+        let profile = self.profile.as_deref().map_or_else(Profile::find, Profile::load)?;
+        Ok(role(&profile)?.with_deadline(self.deadline))
+    }
+
+    fn agent(&self, Conversation { conversation, deployment }: Conversation) -> Result<Client> {
+        let client = self.connect(Profile::agent)?;
+        Ok(match deployment {
+            Some(deployment) => client.bound_to(conversation.unwrap_or_default(), deployment),
+            None => client.in_conversation(conversation.unwrap_or_default()),
+        })
+    }
+
+    fn administrator(&self) -> Result<Client> {
+        self.connect(Profile::administrator)
+    }
+}
+
+pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
+    let Arguments { verb, profile, deadline, .. } = arguments;
+    let shell = Shell { profile, deadline, output };
+    match verb {
+        Verb::Publish(it) => {
+            let change = match (it.evidence_id, it.tool) {
+                (Some(evidence_id), _) => Change::evidence(evidence_id),
+                (None, tool) => input::observation(tool.unwrap_or_default(), &it.result)?.into(),
+            };
+            let case = shell.agent(it.conversation)?.case(it.case);
+            let receipt = case.publish(it.expected_revision, it.operation_id, change).await?;
+            output.print(&Recorded::new(receipt));
+        }
+        Verb::Read { case, after_revision, all, conversation } => {
+            let case = shell.agent(conversation)?.case(case);
+            let mut page = case.read(after_revision).await?;
+            while let Some(next) = page.next_after_revision.filter(|_| all) {
+                let mut earlier = std::mem::replace(&mut page, case.read(next).await?).entries;
+                earlier.append(&mut page.entries);
+                page.entries = earlier;
+            }
+            output.print(&Read::new(&page));
+        }
+        Verb::Watch(watch) => follow(&shell, watch).await?,
+        Verb::Cases { prefix, application, tenant } => {
+            let cases = match application {
+                Some(name) => {
+                    shell.administrator()?.tenant(tenant.get()).application(name).cases(prefix)
+                }
+                None => shell.connect(Profile::agent)?.cases(&prefix),
+            };
+            output.print_each(cases, Listed::new).await?;
+        }
+        Verb::Capture(it) => {
+            let observation = input::observation(it.tool, &it.result)?;
+            let mut host = shell.connect(Profile::host)?;
+            if let Some(deployment) = it.deployment {
+                host = host.bound_to(&it.conversation, deployment);
+            }
+            let recorder = host.recorder(it.agent, it.conversation);
+            output
+                .print(&Captured { blackboard_evidence_id: recorder.capture(observation).await? });
+        }
+        Verb::Whoami { host, admin } => {
+            let role = match (host, admin) {
+                (true, _) => Profile::host,
+                (_, true) => Profile::administrator,
+                _ => Profile::agent,
+            };
+            output.print(&Whoami::new(shell.connect(role)?.identify().await?));
+        }
+        Verb::Administration(verb) => administration::run(verb, &shell).await?,
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "blackboard", &mut script);
+            output::write(&script);
+        }
+    }
+    Ok(())
+}
+
+async fn follow(shell: &Shell, watch: Watch) -> Result<()> {
+    let cursor = match watch.case {
+        Some(case) => Cursor::case(case, watch.after_revision.unwrap_or(0)),
+        None => Cursor::prefix(watch.prefix.unwrap_or_default(), watch.after_position.unwrap_or(0)),
+    };
+    let cursor = Cursor { history_id: watch.history.unwrap_or(0), ..cursor };
+    let entries = shell.agent(watch.conversation)?.subscribe(cursor);
+    let mut entries = entries.take(watch.count.unwrap_or(usize::MAX));
+    while let Some(entry) = entries.try_next().await? {
+        shell.output.print(&InCase::watched(entry, entries.get_ref().cursor().history_id));
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Erasing a case, an application or a tenant. Access ends here, at once, whatever the size. The
+//! records go afterwards, in `purge`, and the node then clears them out of its files.
+
+use blackboard_proto::{
+    DEFAULT_APPLICATION, DEFAULT_TENANT, Entry, EraseApplicationRequest, EraseApplicationResponse,
+    EraseCaseRequest, EraseCaseResponse, EraseTenantRequest, EraseTenantResponse, Erasure, Limits,
+    Usage, entry::Body,
+};
+
+use crate::{
+    Fault, TenantId, View, Wake,
+    access::{Administrator, Operator},
+    applications::{self, Application},
+    audit::Act,
+    expiry,
+    failure::Failure,
+    ids::{CaseNumber, Position},
+    keys, purge,
+    records::Case,
+    revisions, tenants,
+    transaction::Transaction,
+    usage,
+};
+
+pub fn case(
+    state: &mut Transaction<impl View>,
+    admin: Administrator,
+    request: &EraseCaseRequest,
+) -> Result<Act, Failure> {
+    let application = admin.application(state, &request.tenant, &request.application)?;
+    let case = expiry::written(state, application.id, &request.case_id)?;
+    if !case.erased {
+        close_case(state, &application, &request.case_id, case)?;
+    }
+    Ok(Act::within(&application, EraseCaseResponse {}).on(&request.case_id))
+}
+
+/// Leaves a head that keeps the ID closed, and an entry that tells those who follow a prefix.
+pub fn close_case(
+    state: &mut Transaction<impl View>,
+    application: &Application,
+    case_id: &str,
+    mut case: Case,
+) -> Result<(), Fault> {
+    let (id, now_ms) = (application.id, state.now_ms);
+    expiry::set(state, id, case_id, &mut case, None);
+    revisions::hand_on(state, id, &mut case);
+    for records in keys::of_case(id, CaseNumber(case.number)) {
+        purge::schedule(state, records)?;
+    }
+    usage::refund(state, application, Usage { stored_bytes: case.stored_bytes, cases: 1 })?;
+
+    let mut counters = application.counters(state)?;
+    counters.position += 1;
+    let (position, revision) = (counters.position, case.revision + 1);
+    let notice = Entry {
+        case_id: case_id.into(),
+        revision,
+        position,
+        recorded_at_ms: now_ms,
+        body: Some(Body::Erasure(Erasure {})),
+        ..Entry::default()
+    };
+    let head = Case { revision, updated_at_ms: now_ms, erased: true, ..Case::default() };
+    state.put(keys::entry(id, Position(position)), &notice);
+    state.put(keys::case(id, case_id), &head);
+    state.put(keys::counters(id), &counters);
+    let positions = position..position + 1;
+    state.wakes.push(Wake::Case { application: id, case_id: notice.case_id, positions });
+    Ok(())
+}
+
+/// A cluster always has its default application, so an empty one takes that one's place.
+pub fn application(
+    state: &mut Transaction<impl View>,
+    admin: Administrator,
+    request: &EraseApplicationRequest,
+) -> Result<Act, Failure> {
+    let application = admin.application(state, &request.tenant, &request.application)?;
+    usage::refund(state, &application, application.counters(state)?.usage)?;
+    state.delete(keys::application_name(application.tenant.id(), &request.application));
+    purge::application(state, application.id)?;
+    if application.is_default() {
+        applications::add(
+            state,
+            application.tenant.clone(),
+            DEFAULT_APPLICATION,
+            Limits::default(),
+        )?;
+    }
+    Ok(Act::within(&application, EraseApplicationResponse {}))
+}
+
+pub fn tenant(
+    state: &mut Transaction<impl View>,
+    _: Operator,
+    request: &EraseTenantRequest,
+) -> Result<Act, Failure> {
+    let id = tenants::find(state, &request.tenant)?.id();
+    for key in [keys::tenant_name(&request.tenant), keys::tenant(id), keys::account(id)] {
+        state.delete(key);
+    }
+    for records in keys::of_tenant(id) {
+        purge::schedule(state, records)?;
+    }
+    state.wakes.push(Wake::Callers);
+    if request.tenant == DEFAULT_TENANT {
+        tenants::add_default(state)?;
+    }
+    Ok(Act::new(TenantId::CLUSTER, EraseTenantResponse {}).on(&request.tenant))
+}

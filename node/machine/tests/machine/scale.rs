@@ -1,0 +1,171 @@
+//! What scripts cannot show: erasure to the last key, and lists that outgrow a page.
+
+use std::collections::BTreeSet;
+
+use blackboard_machine::{Command, keys::Key, purges};
+use blackboard_proto::*;
+
+use crate::board::{self, ADMIN, Board, member};
+
+/// Runs an operator's act under an operation ID of its own.
+fn act(board: &mut Board, request: impl FnOnce(String) -> Operation) {
+    let operation_id = format!("act-{}", board.state.0.len());
+    board.call(ADMIN, request(operation_id)).unwrap();
+}
+
+fn deploy(board: &mut Board, path: &str, members: Vec<Member>, limits: Limits) {
+    let (tenant, application) = board::split(path);
+    let manifest = Some(Manifest { members, limits: Some(limits), ..Manifest::default() }.into());
+    act(board, |operation_id| DeployRequest { operation_id, tenant, application, manifest }.into());
+}
+
+fn issue(board: &mut Board, token: &str, path: &str, role: Role) {
+    let request = IssueTokenRequest {
+        role: role.into(),
+        lifetime_ms: 1 << 40,
+        ..board::issue_token(token, path)
+    };
+    board.call(ADMIN, request).unwrap();
+}
+
+/// A tenant with a record of every kind, and more of them than one tick deletes.
+fn furnish(board: &mut Board) {
+    act(board, |operation_id| CreateTenantRequest { operation_id, tenant: "acme".into() }.into());
+    let limits =
+        Limits { case_lifetime_ms: Some(10), case_observations: Some(0), ..Limits::default() };
+    deploy(board, "acme/care", vec![member("cy:read,publish,get()")], limits);
+    issue(board, "boss", "acme/", Role::Administrator);
+    issue(board, "host", "acme/care", Role::Host);
+    issue(board, "cy", "acme/care", Role::Agent);
+    board.call("cy", board::write("lapsed", Some(0), "1", &["\"marker\"".into()])).unwrap();
+    board.clock_ms = 10;
+    board.settle();
+    for revision in 0..3000 {
+        let capture = board::capture("cy", "get", &format!("[{revision},\"marker\"]"));
+        let handle = CaptureRequest::response(board.call("host", capture).unwrap()).unwrap();
+        let write = WriteRequest {
+            changes: vec![Change::evidence(handle.evidence_id)],
+            conversation: Some(Conversation { id: "chat".into(), deployment: None }),
+            ..board::write("long", Some(revision), &revision.to_string(), &[])
+        };
+        board.call("cy", write).unwrap();
+    }
+    let [operation_id, application, case_id] = ["export", "care", "long"].map(String::from);
+    board
+        .call(
+            "boss",
+            StartExportRequest { operation_id, application, case_id, tenant: String::new() },
+        )
+        .unwrap();
+}
+
+#[test]
+fn an_erased_tenant_leaves_only_the_operators_own_records() {
+    let mut board = Board::new();
+    let before: BTreeSet<Key> = board.state.0.keys().cloned().collect();
+    furnish(&mut board);
+    let prefixes: BTreeSet<u8> = board.state.0.keys().map(|key| key[0]).collect();
+    let registry = include_str!("../../src/keys.rs").lines();
+    let registered =
+        registry.filter_map(|line| line.strip_suffix(',')?.split_once(" = ")?.1.parse().ok());
+    assert_eq!(
+        prefixes,
+        registered.filter(|&it| it != 0).collect(),
+        "furnish lacks a kind of record"
+    );
+
+    act(&mut board, |id| board::erase(&id, "acme", None));
+    board.settle();
+    assert_eq!(purges(&board.state).unwrap().running, 0);
+    // Its captures' deadlines hold nothing but handles, and pass within the hour.
+    board.clock_ms += 60 * 60 * 1000;
+    board.settle();
+    let left = board.state.0.keys().filter(|key| !before.contains(*key));
+    let (operators_receipt, cluster_event) =
+        ([&[18][..], &board::credential(ADMIN).0].concat(), [35, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let left: Vec<_> = left
+        .filter(|key| !key.starts_with(&operators_receipt) && !key.starts_with(&cluster_event))
+        .collect();
+    assert_eq!(left, [] as [&Key; 0]);
+}
+
+#[test]
+fn a_long_case_is_deleted_a_little_at_a_time_with_its_evidence() {
+    let mut board = Board::new();
+    furnish(&mut board);
+    act(&mut board, |id| board::erase(&id, "acme/care", Some("long")));
+    let mut ticks = 0;
+    while purges(&board.state).unwrap().running > 0 {
+        assert!(board.apply(vec![Command::tick()]).writes.iter().count() < 2200);
+        ticks += 1;
+    }
+    assert!(ticks > 5, "{ticks}");
+    assert_eq!(board.records_holding("marker"), 1, "only the other case should be left");
+
+    let (mut cursor, mut news) = (Some(Cursor::prefix("", 0)), Vec::new());
+    while let Some(next) = cursor {
+        let poll = PollRequest { cursor: Some(next), ..PollRequest::default() };
+        let page = PollRequest::response(board.call("cy", poll).unwrap()).unwrap();
+        news.extend(page.entries.iter().map(|it| (it.position, it.is_erasure())));
+        cursor = page.cursor.filter(|_| page.more);
+    }
+    assert_eq!(news, [(3002, true)]);
+}
+
+#[test]
+fn a_backlog_of_expired_cases_is_erased_when_the_application_asks() {
+    let mut board = Board::new();
+    let limits = Limits { case_lifetime_ms: Some(10), ..Limits::default() };
+    deploy(&mut board, "/care", vec![member("cy:publish")], limits);
+    issue(&mut board, "cy", "/care", Role::Agent);
+    for case in 0..2500 {
+        board
+            .call("cy", board::write(&case.to_string(), Some(0), "1", &["\"marker\"".into()]))
+            .unwrap();
+    }
+    board.clock_ms = 1000;
+    assert_eq!((board.settle().len(), board.records_holding("marker")), (2500, 2500));
+    deploy(&mut board, "/care", Vec::new(), Limits { erase_expired_after_ms: Some(990), ..limits });
+    board.settle();
+    assert_eq!(board.records_holding("marker"), 0);
+}
+
+#[test]
+fn tokens_events_and_exports_page_without_gap_or_repeat() {
+    let mut board = Board::new();
+    for number in 0..2100 {
+        issue(&mut board, &number.to_string(), "/default", Role::Agent);
+        board
+            .call("ann", board::write("main", Some(number), &number.to_string(), &["1".into()]))
+            .unwrap();
+    }
+    let (mut tokens, mut next) = (BTreeSet::new(), Some(String::new()));
+    while let Some(after_token_id) = next {
+        let page = board.ask(ADMIN, ListTokensRequest { after_token_id, ..Default::default() });
+        assert!(page.tokens.into_iter().all(|it| tokens.insert(it.token_id)));
+        next = page.next_after_token_id;
+    }
+    assert_eq!(tokens.len(), 2102);
+
+    let (mut events, mut next) = (Vec::new(), Some(0));
+    while let Some(after_sequence) = next {
+        let page = board.ask(ADMIN, ReadAuditRequest { after_sequence, ..Default::default() });
+        events.extend(page.events.iter().map(|it| it.sequence));
+        next = page.next_after_sequence;
+    }
+    assert_eq!(events, Vec::from_iter(1..=2102));
+
+    let [operation_id, tenant, application, case_id] =
+        ["export", "", "default", "main"].map(String::from);
+    let export_id = board
+        .ask(ADMIN, StartExportRequest { operation_id, tenant, application, case_id })
+        .export_id;
+    let (mut revisions, mut next) = (Vec::new(), Some(0));
+    while let Some(after_revision) = next {
+        let page =
+            board.ask(ADMIN, ReadExportRequest { export_id, after_revision, ..Default::default() });
+        revisions.extend(page.entries.iter().map(|it| it.revision));
+        next = page.next_after_revision;
+    }
+    assert_eq!(revisions, Vec::from_iter(1..=2100));
+}

@@ -1,0 +1,152 @@
+//! The requests that are mutated, and the state that they run on.
+
+use std::sync::LazyLock;
+
+use blackboard_machine::{Batch, Command, CredentialId, Memory, apply};
+use blackboard_proto::{read_request::Start, *};
+
+const ADMIN: CredentialId = CredentialId([1; 16]);
+const AGENT: CredentialId = CredentialId([2; 16]);
+const HOST: CredentialId = CredentialId([4; 16]);
+
+fn write(case_id: &str, revision: u64) -> Operation {
+    let observation = Observation::new("tool", &["é\n", "😀"], &[[revision]]).unwrap();
+    let (operation_id, changes) = (revision.to_string(), vec![observation.into()]);
+    WriteRequest {
+        case_id: case_id.into(),
+        operation_id,
+        expected_revision: Some(revision),
+        changes,
+        conversation: conversation(),
+    }
+    .into()
+}
+
+fn conversation() -> Option<Conversation> {
+    Some(Conversation { id: "c".into(), deployment: Some(0) })
+}
+
+/// One of each kind, with numbers small and large.
+pub fn requests() -> Vec<(CredentialId, Operation)> {
+    let conversation = conversation();
+    let read =
+        |start| ReadRequest { case_id: "A".into(), start: Some(start), conversation: None }.into();
+    let poll = |cursor| {
+        PollRequest { cursor: Some(cursor), wait_ms: 1, max_bytes: 99, conversation: None }.into()
+    };
+    let observation = Some(Observation::new("tool", &1, &2).unwrap().into());
+    let agents = [
+        write("A", 20),
+        write("A", 3),
+        write("new", 0),
+        read(Start::AfterRevision(1)),
+        read(Start::AfterRevision(u64::MAX)),
+        read(Start::Newest(u32::MAX)),
+        poll(Cursor::case("A", 1)),
+        poll(Cursor::case("A", u64::MAX)),
+        poll(Cursor::prefix("A", 1)),
+        poll(Cursor::prefix("", u64::MAX)),
+        ListCasesRequest { prefix: "A".into(), after_case_id: "@".into(), conversation: None }
+            .into(),
+        IdentifyRequest {}.into(),
+    ];
+    let capture = CaptureRequest { agent: "a".into(), conversation, observation };
+    let acts = acts().into_iter().map(|it| (ADMIN, it));
+    acts.chain(agents.map(|it| (AGENT, it))).chain([(HOST, capture.into())]).collect()
+}
+
+fn acts() -> Vec<Operation> {
+    /// Most of them name the same things.
+    macro_rules! act {
+        ($request:ident { $($named:ident),* $(; $($field:ident: $value:expr),*)? }) => {
+            $request {
+                $($named: match stringify!($named) { "case_id" => "A", _ => "default" }.into(),)*
+                $($($field: $value,)*)?
+            }.into()
+        };
+    }
+    let limits = Limits {
+        page_entries: Some(3),
+        case_lifetime_ms: Some(1 << 44),
+        erase_expired_after_ms: Some(1),
+        ..Limits::default()
+    };
+    let grants = Some(Grants { read: true, publish: true, case_prefixes: vec!["A".into()] });
+    let member =
+        Member { name: "a".into(), grants, sends_to: vec!["a".into()], ..Default::default() };
+    let manifest = Manifest { members: vec![member], limits: Some(limits), ..Default::default() };
+    let quota = Some(Quota { stored_bytes: Some(u64::MAX), cases: Some(1), ..Quota::default() });
+    let token_id = || AGENT.to_string();
+    vec![
+        act!(DeployRequest { operation_id, tenant; application: "new".into(), manifest: Some(manifest.into()) }),
+        act!(CreateApplicationRequest { operation_id, tenant; application: "new".into(), limits: None }),
+        act!(SetLimitsRequest { operation_id, tenant, application; limits: Some(limits.into()) }),
+        act!(GetApplicationRequest { tenant, application }),
+        act!(ListApplicationsRequest { tenant, after_application }),
+        token(3, Role::Agent),
+        act!(RotateTokenRequest { operation_id; token_id: token_id(), token_sha256: vec![5; 32], grace_ms: 1 << 44 }),
+        act!(RevokeTokenRequest { operation_id; token_id: token_id() }),
+        act!(ListTokensRequest { tenant, application; cluster: false, after_token_id: token_id() }),
+        act!(ListStoredCasesRequest { tenant, application, prefix, after_case_id }),
+        act!(StartExportRequest { operation_id, tenant, application, case_id }),
+        act!(ReadExportRequest { tenant; export_id: 3, after_revision: u64::MAX }),
+        act!(ExtendCaseRequest { operation_id, tenant, application, case_id; lifetime_ms: 1 << 44 }),
+        act!(EraseCaseRequest { operation_id, tenant, application, case_id }),
+        act!(EraseApplicationRequest { operation_id, tenant, application }),
+        act!(ReadAuditRequest { tenant; cluster: false, after_sequence: u64::MAX }),
+        act!(ListTenantsRequest { after_tenant }),
+        act!(CreateTenantRequest { operation_id; tenant: "new".into() }),
+        act!(SetQuotaRequest { operation_id, tenant; quota: quota }),
+        act!(EraseTenantRequest { operation_id, tenant }),
+    ]
+}
+
+fn token(byte: u8, role: Role) -> Operation {
+    let [application, name, operation_id] = ["default", "a", &byte.to_string()].map(String::from);
+    let (token_sha256, role, lifetime_ms) = (vec![byte; 32], role.into(), 1 << 44);
+    IssueTokenRequest {
+        tenant: String::new(),
+        application,
+        name,
+        operation_id,
+        token_sha256,
+        role,
+        lifetime_ms,
+    }
+    .into()
+}
+
+pub fn command((caller, operation): (CredentialId, Operation)) -> Command {
+    Command::request(caller, Checked::new(operation).unwrap())
+}
+
+pub static STATE: LazyLock<Memory> = LazyLock::new(|| {
+    let [operation_id, tenant, application, case_id] = ["x", "", "default", "A"].map(String::from);
+    let export = StartExportRequest { operation_id, tenant, application, case_id };
+    let mut commands = vec![Command::bootstrap(1, [1; 32], ADMIN)];
+    commands.extend([token(2, Role::Agent), token(4, Role::Host)].map(|it| command((ADMIN, it))));
+    commands.extend((0..20).map(|revision| command((AGENT, write("A", revision)))));
+    commands.push(command((ADMIN, export.into())));
+    let mut state = Memory::default();
+    let applied = apply(&state, Batch::new(1, commands)).unwrap();
+    assert!(applied.outcomes.iter().all(Result::is_ok));
+    state.write(&applied.writes);
+    state
+});
+
+#[test]
+fn every_operation_has_a_sample_that_passes() {
+    let samples = requests();
+    for name in Operation::NAMES {
+        let passes = |(caller, operation): &(CredentialId, Operation)| match operation.writes() {
+            true => blackboard_machine::refusal_of(&*STATE, &command((*caller, operation.clone())))
+                .unwrap()
+                .is_none(),
+            false => {
+                let checked = Checked::new(operation.clone()).unwrap();
+                blackboard_machine::query(&*STATE, *caller, &checked).unwrap().is_ok()
+            }
+        };
+        assert!(samples.iter().filter(|it| it.1.name() == *name).any(passes), "{name}");
+    }
+}

@@ -1,0 +1,49 @@
+//! From `blackboard-node secrets` to a node that serves, with nothing but what it wrote.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use blackboard_client::Profile;
+use blackboard_harness::{PATIENCE, Ports};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use crate::*;
+
+fn secrets(folder: &Path, flags: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_blackboard-node"));
+    command.arg("secrets").arg(folder).args(flags).stdout(Stdio::null());
+    command
+}
+
+#[tokio::test]
+async fn the_folder_runs_a_node_and_renewing_it_changes_only_the_certificate() {
+    let (parent, ports) = (TempDir::new().unwrap(), Ports::reserve().unwrap());
+    let folder = parent.path().join("Ann's $HOME");
+    let flags = ["--hosts=localhost,*.nodes.example", &format!("--port={}", ports.first)];
+    assert!(secrets(&folder, &flags).status().await.unwrap().success());
+    let files = ["tls/tls.crt", "tls/tls.key", "tls/ca.crt", "ca.key", "node.env", "profile.env"];
+    let contents = || files.map(|name| fs::read_to_string(folder.join(name)).unwrap());
+    let first = contents();
+    assert!(secrets(&folder, &flags).status().await.unwrap().success());
+    for (index, (before, after)) in first.iter().zip(contents()).enumerate() {
+        assert_eq!(*before == after, index >= 2, "{}", files[index]);
+        assert_eq!(
+            folder.join(files[index]).metadata().unwrap().permissions().mode() & 0o777,
+            0o600
+        );
+    }
+
+    // As an editor on Windows would save them.
+    for (name, content) in files.iter().zip(contents()).take(3) {
+        fs::write(folder.join(name), format!("\u{feff}{}", content.replace('\n', "\r\n"))).unwrap();
+    }
+    let mut command = node(&parent.path().join("data"), ports.first, &[]);
+    command.envs(first[4].lines().filter_map(|line| line.split_once('=')));
+    let _node = command.arg("--tls").arg(folder.join("tls")).spawn().unwrap();
+    let operator = Profile::read(&folder.join(Profile::FILE)).unwrap().administrator().unwrap();
+    operator.with_deadline(PATIENCE).tenant("acme").create().await.unwrap();
+
+    fs::remove_file(folder.join("ca.key")).unwrap();
+    assert!(refusal(secrets(&folder, &flags)).await.contains("ca.key is missing"));
+    assert!(refusal(secrets(&folder, &["--hosts=a:7464"])).await.contains("without a port"));
+}
