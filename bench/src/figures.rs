@@ -21,6 +21,8 @@ pub enum Metric {
     SlowestTenthPercent,
     EarlyMemoryMib,
     RestartMs,
+    CaseErasureS,
+    ErasureS,
 }
 
 impl Metric {
@@ -38,6 +40,8 @@ impl Metric {
             Self::SlowestTenthPercent => "slowest tenth, % of the first",
             Self::EarlyMemoryMib => "memory at a tenth, MiB",
             Self::RestartMs => "restart, ms",
+            Self::CaseErasureS => "erasing one case, s",
+            Self::ErasureS => "erasing all, s",
         }
     }
 

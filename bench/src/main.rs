@@ -32,7 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Arguments {
     #[command(flatten)]
     programs: Programs,
-    /// The workloads to run, by name [default: all but `endurance`]
+    /// The workloads to run, by name [default: all but `endurance`, `erase` and `erase-more`]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     only: Vec<String>,
     /// The systems to run [default: all]

@@ -34,7 +34,7 @@ pub struct Workload {
     pub drive: Drive,
     pub systems: &'static [System],
     pub targets: Vec<(Metric, Target)>,
-    /// It takes minutes and tens of GB, so it runs once, and only when it is named.
+    /// It takes minutes and many GB, so it runs once, and only when it is named.
     pub endurance: bool,
     /// With TLS for clients, and mutual TLS between peers.
     pub tls: bool,
@@ -83,6 +83,10 @@ fn all() -> impl Iterator<Item = Workload> {
     let sized = |bytes| Drive::Appends { agents: 64, bytes, via: Via::Leader };
     let routed = |via| Drive::Appends { agents: 64, bytes: USUAL_BYTES, via };
     let level = |name, title, drive| new(name, title, drive).times_best_peer(PerSecond, 1.0);
+    let erasure = |name, title, entries| {
+        let workload = new(name, title, Drive::Erase { entries }).endurance();
+        workload.target(CaseErasureS, AtMost(60.0)).target(Elections, AtMost(0.0))
+    };
     [
         new("append-64", "Appends, 64 agents", appends(64))
             .on(ALL)
@@ -131,6 +135,10 @@ fn all() -> impl Iterator<Item = Workload> {
             "Appends, 10,000 idle subscribers",
             Drive::Idle { subscribers: 10_000, agents: 64 },
         ),
+        new("evidence", "Capture and publish, 64 agents", Drive::Evidence { agents: 64 })
+            .on(&[Blackboard]),
+        erasure("erase", "Erasing a million entries", 1_000_000),
+        erasure("erase-more", "Erasing ten million entries", 10_000_000),
         new(
             "endurance",
             "10 million entries, and ten minutes",

@@ -90,7 +90,7 @@ impl<T: Serialize> Serialize for Captured<T> {
         match &self.evidence_id {
             Ok(evidence_id) => fields.serialize_entry("blackboard_evidence_id", evidence_id)?,
             Err(error) => {
-                fields.serialize_entry("blackboard_evidence_error", &error.to_string())?
+                fields.serialize_entry("blackboard_evidence_error", &error.to_string())?;
             }
         }
         fields.end()

@@ -82,7 +82,7 @@ pub trait Deployment: Send + Sync {
     /// Everything stored, from the start.
     async fn replay(&self, node: usize) -> Result<Deliveries>;
 
-    /// For the endurance run, which only Blackboard makes.
+    /// For the workloads that only Blackboard runs.
     fn as_blackboard(&mut self) -> Option<&mut blackboard_harness::Cluster> {
         None
     }

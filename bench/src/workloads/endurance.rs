@@ -63,12 +63,12 @@ impl Bench {
             .with(Metric::RestartMs, killed.elapsed().as_secs_f64() * 1e3))
     }
 
-    fn cluster(&mut self) -> Result<&mut Cluster> {
-        self.deployment.as_blackboard().context("only Blackboard makes the endurance run")
+    pub(super) fn cluster(&mut self) -> Result<&mut Cluster> {
+        self.deployment.as_blackboard().context("only Blackboard runs this workload")
     }
 }
 
-async fn term(cluster: &Cluster) -> Result<f64> {
+pub async fn term(cluster: &Cluster) -> Result<f64> {
     let leader = &cluster.nodes[cluster.leader().await?];
     leader.metric("blackboard_term").await.context("the leader has no metrics")
 }

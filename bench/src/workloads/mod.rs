@@ -1,6 +1,7 @@
 //! The workloads. Each agent is a closed loop: it makes its next call when the last has returned.
 
 mod agent;
+mod applications;
 mod endurance;
 mod failover;
 mod subscribers;
@@ -31,6 +32,8 @@ pub enum Drive {
     WakeUp,
     FanOut { subscribers: usize, hosts: usize },
     Idle { subscribers: usize, agents: usize },
+    Evidence { agents: usize },
+    Erase { entries: usize },
     Stop(blackboard_harness::Signal),
     Endure { entries: usize, time: Duration },
 }
@@ -59,6 +62,8 @@ impl Bench {
             Drive::WakeUp => self.wake_up().await,
             Drive::FanOut { subscribers, hosts } => self.fan_out(subscribers, hosts).await,
             Drive::Idle { subscribers, agents } => self.idle(subscribers, agents).await,
+            Drive::Evidence { agents } => self.evidence(agents).await,
+            Drive::Erase { entries } => self.erase(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,
             Drive::Endure { entries, time } => self.endure(entries, time).await,
         }?;

@@ -126,7 +126,7 @@ async fn a_mistake_is_refused_with_its_file_and_line() {
         (res, "  read: true", "  read: maybe", 5, "bool"),
         (res, "  read: true", "  read: true\n  read: false", 6, "duplicate"),
         (res, "- refund", "- get_order", 10, "with `reads` and without"),
-        (res, "  publish", "\tpublish", 6, "tab"),
+        (res, "  publish", "\tpublish", 5, "tab"),
     ] {
         shell.write_application(|name, text| {
             if name == file { text.replace(right, wrong) } else { text.into() }

@@ -92,7 +92,7 @@ fn delete_dependents(
             }
         }
         Kind::Case(id) => {
-            expiry::set(state, id, &keys::name(key), &mut decode::<Case>(value)?, None)
+            expiry::set(state, id, &keys::name(key), &mut decode::<Case>(value)?, None);
         }
         // If the whole application is gone, so are these, by their own ranges.
         Kind::Revisions(id) => {

@@ -28,7 +28,7 @@ pub fn issue(
     let IssueTokenRequest { tenant, application, name, role, lifetime_ms, .. } = request.clone();
     let mut credential = Credential { role, name, lifetime_ms, ..Credential::default() };
     match request.role() {
-        Role::Operator => drop(admin.caller.operator()?),
+        Role::Operator => credential.tenant = admin.tenant_or_cluster(state, "", true)?.0,
         Role::Administrator => credential.tenant = admin.tenant(state, &tenant)?.number,
         role @ (Role::Host | Role::Agent) => {
             let application = admin.application(state, &tenant, &application)?;

@@ -13,9 +13,12 @@ use parking_lot::Mutex;
 
 use super::{Holder, Shares, Slot, overloaded};
 
-/// Keyed by the rate too, so that a call which still has the old quota resets nothing.
+/// The tenant, whether it is for administrators, and the rate. With the rate in the key, a call that
+/// still has the old quota resets nothing.
+type Bucket = (TenantId, bool, NonZero<u32>);
+
 #[derive(Default)]
-pub struct Rates(Mutex<HashMap<(TenantId, bool, NonZero<u32>), DefaultDirectRateLimiter>>);
+pub struct Rates(Mutex<HashMap<Bucket, DefaultDirectRateLimiter>>);
 
 impl Rates {
     pub fn admit(&self, caller: &Caller) -> Result<(), Error> {

@@ -44,14 +44,15 @@ impl Deleted {
     }
 
     pub fn add(&mut self, spans: impl IntoIterator<Item = Span>, tables: &Tables) {
-        let join = |first: Span, second: Span| match tables.holding(first.end())
-            >= tables.holding(second.start())
-        {
-            true => Ok(first.start().clone()..=first.end().max(second.end()).clone()),
-            false => Err((first, second)),
-        };
         let all = self.0.drain(..).chain(spans).sorted_by(|a, b| a.start().cmp(b.start()));
-        self.0 = all.coalesce(join).collect();
+        for span in all {
+            match self.0.last_mut() {
+                Some(last) if tables.holding(last.end()) >= tables.holding(span.start()) => {
+                    *last = last.start().clone()..=last.end().max(span.end()).clone();
+                }
+                _ => self.0.push(span),
+            }
+        }
     }
 }
 

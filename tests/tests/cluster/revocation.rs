@@ -66,7 +66,7 @@ async fn revocation_expiry_and_removal_each_end_every_stream() {
         match way {
             "revocation" => operator.revoke_token(token.id()).await.unwrap(),
             "expiry" => {
-                drop(operator.rotate_token(token.id(), Duration::from_millis(200)).await.unwrap())
+                drop(operator.rotate_token(token.id(), Duration::from_millis(200)).await.unwrap());
             }
             _ => drop(care.deploy(manifest([member("other")])).await.unwrap()),
         }
