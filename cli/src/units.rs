@@ -37,6 +37,14 @@ pub fn milliseconds(text: &str) -> Parsed<u64> {
     if lifts(text) { Ok(0) } else { ms.ok_or("give a duration such as 30d or 12h, or \"never\"") }
 }
 
+/// Erasure cannot be undone, so a unit that some take for months must be spelt out.
+pub fn erasure_delay(text: &str) -> Parsed<u64> {
+    match text.split(|c: char| !c.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m")) {
+        true => Err("write \"min\" or \"months\" in place of \"m\""),
+        false => milliseconds(text),
+    }
+}
+
 /// What [`milliseconds`] gave, with `None` for no end.
 pub fn lifetime(ms: u64) -> Option<Duration> {
     (ms > 0).then(|| Duration::from_millis(ms))

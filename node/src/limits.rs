@@ -1,6 +1,6 @@
 //! Every bound and timeout of a node, with its reason.
 
-use std::time::Duration;
+use std::{num::NonZero, time::Duration};
 
 const fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
@@ -44,6 +44,8 @@ pub const WAITING_POLLS: usize = 75_000;
 pub const SESSIONS: usize = 15_000;
 /// A session lets other tasks run after reading this much, so that a flood holds up no heartbeat.
 pub const SESSION_TURN_BYTES: usize = 256 << 10;
+/// How long one tenant's queries may run before other tasks get the thread.
+pub const QUERY_TURN: Duration = ms(1);
 /// Further connections are closed at once.
 pub const CLIENT_CONNECTIONS: usize = 10_000;
 /// Each peer needs three, and a few more while old ones time out.
@@ -52,6 +54,8 @@ pub const PEER_CONNECTIONS: usize = 256;
 pub const CONNECTION_SILENCE: Duration = ms(45_000);
 /// A connection that takes longer over its TLS handshake is closed.
 pub const HANDSHAKE: Duration = ms(5000);
+/// How many failed handshakes a port logs in a minute.
+pub const HANDSHAKE_COMPLAINTS: NonZero<u32> = NonZero::new(4).unwrap();
 /// Decoding takes about three steps for a field, and the largest manifest has 32,000 fields.
 pub const DECODING_STEPS: usize = 120_000;
 /// The large messages that may be partly received or unread. It is shared out.

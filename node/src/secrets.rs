@@ -28,7 +28,7 @@ use rustls::pki_types::ServerName;
 use crate::{
     folder::replace_file,
     settings::SecretsSettings,
-    tls::{AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE},
+    tls::{self, AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE},
 };
 
 const AUTHORITY_KEY_FILE: &str = "ca.key";
@@ -58,12 +58,17 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
         vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
     node.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    write(&tls.join(CERTIFICATE_FILE), &node.signed_by(&key, &authority)?.pem())?;
+    let certificate = node.signed_by(&key, &authority)?.pem();
+    tls::check(&fs::read(tls.join(AUTHORITY_FILE))?, certificate.as_bytes()).with_context(
+        || format!("{AUTHORITY_KEY_FILE} in {folder:?} is not the key of {AUTHORITY_FILE}"),
+    )?;
+    write(&tls.join(CERTIFICATE_FILE), &certificate)?;
     write(&tls.join(KEY_FILE), &key.serialize_pem())?;
     let until = node.not_after.date();
 
     if folder.join(NODE_FILE).exists() {
         println!("Renewed the certificate until {until}. Copy {tls:?} to every node.");
+        println!("If the hosts have changed, edit BLACKBOARD_URL in {} too.", Profile::FILE);
         return Ok(());
     }
     let url = |host: &&str| match host.contains(':') {

@@ -10,12 +10,13 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::RwLock;
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
-    crypto::ring,
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
-    server::WebPkiClientVerifier,
+    crypto::{CryptoProvider, ring},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    server::{WebPkiClientVerifier, danger::ClientCertVerifier},
     version::TLS13,
 };
 use tokio::{net::TcpStream, task::spawn_blocking, time::sleep};
@@ -28,7 +29,7 @@ pub const KEY_FILE: &str = "tls.key";
 pub const AUTHORITY_FILE: &str = "ca.crt";
 const HTTP2: &[u8] = b"h2";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Port {
     /// Clients prove themselves with tokens.
     Clients,
@@ -40,6 +41,8 @@ pub struct Tls {
     folder: PathBuf,
     port: Port,
     loaded: RwLock<Loaded>,
+    /// Strangers can fail a handshake as often as they like.
+    complaints: DefaultDirectRateLimiter,
 }
 
 #[derive(PartialEq)]
@@ -60,12 +63,18 @@ impl Tls {
     pub fn load(folder: &Path, port: Port) -> anyhow::Result<Arc<Self>> {
         let loaded = Files::read(folder, port).and_then(Files::load);
         let loaded = loaded.with_context(|| format!("the TLS folder {folder:?}"))?;
-        Ok(Arc::new(Self { folder: folder.into(), port, loaded: RwLock::new(loaded) }))
+        let complaints = RateLimiter::direct(Quota::per_minute(limits::HANDSHAKE_COMPLAINTS));
+        Ok(Arc::new(Self { folder: folder.into(), port, loaded: RwLock::new(loaded), complaints }))
     }
 
     pub async fn accept(&self, stream: TcpStream) -> io::Result<server::TlsStream<TcpStream>> {
         let acceptor = self.loaded.read().acceptor.clone();
-        acceptor.accept(stream).await
+        let from = stream.peer_addr()?;
+        acceptor.accept(stream).await.inspect_err(|error| {
+            if error.kind() == io::ErrorKind::InvalidData && self.complaints.check().is_ok() {
+                tracing::warn!(%from, port = ?self.port, "a TLS handshake failed: {error}");
+            }
+        })
     }
 
     pub async fn connect(
@@ -97,8 +106,7 @@ impl Tls {
         let files = Files::read(&self.folder, self.port)?;
         if files != self.loaded.read().files {
             *self.loaded.write() = files.load()?;
-            let port = if self.port == Port::Peers { "peers" } else { "clients" };
-            tracing::info!(folder = ?self.folder, "loaded a new certificate for {port}");
+            tracing::info!(folder = ?self.folder, port = ?self.port, "loaded a new certificate");
         }
         Ok(())
     }
@@ -122,29 +130,51 @@ impl Files {
         let key = PrivateKeyDer::from_pem_slice(without_mark(&self.key)).ok();
         let key = key.with_context(|| format!("{KEY_FILE} holds no unencrypted key in PEM"))?;
         let unfit = || format!("{KEY_FILE} does not go with {CERTIFICATE_FILE}");
-        #[allow(deprecated, reason = "for having no post-quantum key exchange; tonic uses it too")]
-        let provider = Arc::new(ring::default_provider());
+        let provider = provider();
         let server = ServerConfig::builder_with_provider(provider.clone());
         let server = server.with_safe_default_protocol_versions()?;
         let (server, connector) = match &self.authority {
             None => (server.with_no_client_auth(), None),
             Some(authority) => {
-                let roots = Arc::new(roots(authority)?);
-                let verifier =
-                    WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone());
+                let verifier = verifier(authority, &chain, provider.clone())?;
                 let mut client = ClientConfig::builder_with_provider(provider)
                     .with_protocol_versions(&[&TLS13])?
-                    .with_root_certificates(roots)
+                    .with_root_certificates(roots(authority)?)
                     .with_client_auth_cert(chain.clone(), key.clone_key())
                     .with_context(unfit)?;
                 client.alpn_protocols = vec![HTTP2.into()];
-                (server.with_client_cert_verifier(verifier.build()?), Some(Arc::new(client).into()))
+                (server.with_client_cert_verifier(verifier), Some(Arc::new(client).into()))
             }
         };
         let mut server = server.with_single_cert(chain, key).with_context(unfit)?;
         server.alpn_protocols = vec![HTTP2.into()];
         Ok(Loaded { files: self, acceptor: Arc::new(server).into(), connector })
     }
+}
+
+#[allow(deprecated, reason = "for having no post-quantum key exchange; tonic uses it too")]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
+}
+
+/// What checks peers. A node's own chain must pass it, or it would find out at its next connection.
+fn verifier(
+    authority: &[u8],
+    own: &[CertificateDer],
+    provider: Arc<CryptoProvider>,
+) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
+    let verifier =
+        WebPkiClientVerifier::builder_with_provider(roots(authority)?.into(), provider).build()?;
+    let verified = verifier.verify_client_cert(&own[0], &own[1..], UnixTime::now());
+    verified.with_context(|| {
+        format!("peers that trust {AUTHORITY_FILE} would refuse {CERTIFICATE_FILE}")
+    })?;
+    Ok(verifier)
+}
+
+/// Checks that peers with this authority would accept the certificate.
+pub fn check(authority: &[u8], certificate: &[u8]) -> anyhow::Result<()> {
+    verifier(authority, &certificates(CERTIFICATE_FILE, certificate)?, provider()).map(drop)
 }
 
 fn roots(pem: &[u8]) -> anyhow::Result<RootCertStore> {

@@ -2,8 +2,8 @@
 //! so that a hopeless request is refused before it is sent.
 
 use crate::{
-    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Observation, Operation,
-    PollRequest, Role, WriteRequest, change::Intent, cursor::Scope, json, limits, token,
+    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Manifest, Observation,
+    Operation, PollRequest, Role, WriteRequest, change::Intent, cursor::Scope, json, limits, token,
 };
 
 /// An operation that is well formed and within the fixed limits.
@@ -43,7 +43,7 @@ fn check(operation: &Operation) -> Result<(), Error> {
         Operation::Poll(it) => poll(it),
         Operation::Capture(it) => capture(it),
         Operation::Deploy(it) => match &it.manifest {
-            Some(manifest) => manifest.check(),
+            Some(manifest) => Manifest::check_name(&it.application).and_then(|()| manifest.check()),
             None => require(false, "the manifest is missing; give one"),
         },
         Operation::CreateApplication(it) => it.limits.as_deref().map_or(Ok(()), Limits::check),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use prost::Message;
 
 use crate::{
-    Code, Error, Grants, Limits, Manifest, Member,
+    Code, DEFAULT_APPLICATION, Error, Grants, Limits, Manifest, Member,
     check::{id, lifetime, require},
     limits,
 };
@@ -27,6 +27,12 @@ impl Manifest {
             }
         }
         self
+    }
+
+    /// Checks that an application of this name may be deployed.
+    pub fn check_name(application: &str) -> Result<(), Error> {
+        let message = "the name \"default\" is kept for the open application; choose another";
+        require(application != DEFAULT_APPLICATION, message)
     }
 
     /// Checks the manifest's form, and that each name in it stands for one of its members.

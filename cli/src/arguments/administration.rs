@@ -248,7 +248,7 @@ pub struct ApplicationLimits {
     #[arg(long, value_name = "SIZE", value_parser = units::bytes)]
     max_bytes: Option<u64>,
     /// Erase each case this long after it expired, those that already have too [at first: never]
-    #[arg(long, value_name = "DURATION", value_parser = units::milliseconds)]
+    #[arg(long, value_name = "DURATION", value_parser = units::erasure_delay)]
     erase_expired_after: Option<u64>,
     /// Whether agents may publish only what a host captured [at first: false]
     #[arg(long, value_name = "BOOL")]

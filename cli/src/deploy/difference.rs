@@ -17,6 +17,11 @@ pub fn between(old: &Manifest, new: &Manifest) -> Vec<String> {
         let [old, new] = [old, new].map(|it| it.unwrap_or("default".into()));
         lines.push(format!("~ {key}: {old} -> {new}"));
     }
+    let [old_delay, new_delay] =
+        [old, new].map(|it| it.limits.unwrap_or_default().erase_expired_after_ms());
+    if new_delay > 0 && (old_delay == 0 || new_delay < old_delay) {
+        lines.push("! this also erases the cases that have been expired for that long".into());
+    }
     let identity = |it: &Member| (it.name.clone(), it.person);
     for pair in old.members.iter().merge_join_by(&new.members, |a, b| identity(a).cmp(&identity(b)))
     {

@@ -19,6 +19,7 @@ pub fn read(folder: &Path) -> Result<(String, Manifest)> {
     let (source, file) = Source::read::<ApplicationFile>(&folder.join("application.yaml"))?;
     let (name, people) =
         (source.name(&file.name, &file.name.value)?, file.people.unwrap_or_default());
+    Manifest::check_name(&name).map_err(|error| source.error(&file.name, error.message))?;
     let mut names = Names::default();
     file.agents.iter().try_for_each(|it| names.add(&source, it, &it.value))?;
     people.iter().try_for_each(|it| names.add(&source, it, &it.value.0.name))?;
@@ -69,6 +70,10 @@ fn agent(folder: &Path, listing: &Source, name: &Text, names: &Names) -> Result<
     let mut tools = BTreeMap::new();
     for item in file.tools.unwrap_or_default() {
         let NameOr(tool) = &item.value;
+        // The runtime may have kinds of tools that need no name.
+        if tool.name.is_empty() && !tool.reads {
+            continue;
+        }
         if tools.insert(source.name(&item, &tool.name)?, tool.reads) == Some(!tool.reads) {
             let message = format!("the tool {:?} is listed with `reads` and without", tool.name);
             return Err(source.error(&item, message));
@@ -134,7 +139,7 @@ fn limits(source: &Source, keys: ApplicationKeys) -> Result<Limits> {
         (keys.max_cases, |it, text| units::count(text).map(|n| it.max_cases = Some(n))),
         (keys.max_bytes, |it, text| units::bytes(text).map(|n| it.max_stored_bytes = Some(n))),
         (keys.erase_expired_after, |it, text| {
-            units::milliseconds(text).map(|n| it.erase_expired_after_ms = Some(n))
+            units::erasure_delay(text).map(|n| it.erase_expired_after_ms = Some(n))
         }),
     ];
     for (text, set) in settings.into_iter().filter_map(|(text, set)| Some((text?, set))) {

@@ -8,6 +8,24 @@ use super::yaml::{Layout, NameOr, given};
 
 pub type Text = Spanned<String>;
 
+/// The keys that allow or restrict something under `blackboard:`, and the file in which they do.
+pub const NESTED_KEYS: [(&str, &[&str]); 2] = [
+    ("agent.yaml", &["read", "publish", "cases", "case"]),
+    (
+        "application.yaml",
+        &[
+            "case_observations",
+            "page_entries",
+            "observation_size",
+            "case_lifetime",
+            "max_cases",
+            "max_bytes",
+            "erase_expired_after",
+            "require_capture",
+        ],
+    ),
+];
+
 #[derive(Deserialize)]
 pub struct ApplicationFile {
     pub name: Text,
@@ -20,16 +38,6 @@ pub struct ApplicationFile {
 
 impl Layout for ApplicationFile {
     const KEYS: &[&str] = &["name", "description", "agents", "messaging", "blackboard", "people"];
-    const MISPLACED: &[&str] = &[
-        "case_observations",
-        "page_entries",
-        "observation_size",
-        "case_lifetime",
-        "max_cases",
-        "max_bytes",
-        "erase_expired_after",
-        "require_capture",
-    ];
 }
 
 #[derive(Deserialize)]
@@ -83,7 +91,6 @@ pub struct AgentFile {
 
 impl Layout for AgentFile {
     const KEYS: &[&str] = &["name", "description", "blackboard", "accept_from", "tools"];
-    const MISPLACED: &[&str] = &["read", "publish", "cases"];
 }
 
 #[derive(Default, Deserialize)]
@@ -98,6 +105,7 @@ pub struct AgentKeys {
 
 #[derive(Deserialize)]
 pub struct Tool {
+    #[serde(default)]
     pub name: String,
     #[serde(default)]
     pub reads: bool,

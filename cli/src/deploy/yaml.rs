@@ -14,6 +14,7 @@ use serde::{
 };
 use serde_saphyr::{Spanned, UserMessageFormatter};
 
+use super::layout::NESTED_KEYS;
 use crate::input;
 
 /// How many slips of the hand still count as an attempt at `blackboard`.
@@ -23,8 +24,6 @@ const SLIPS: usize = 2;
 /// restriction with it, so those that come close are refused.
 pub trait Layout: DeserializeOwned {
     const KEYS: &[&str];
-    /// Those that belong under `blackboard:`.
-    const MISPLACED: &[&str];
 }
 
 pub struct Source(pub PathBuf);
@@ -34,6 +33,9 @@ impl Source {
         let (source, text) =
             (Self(path.into()), input::read(&format!("{path:?}"), File::open(path))?);
         let Keys(keys) = source.parse(&text)?;
+        if keys.is_empty() {
+            return Err(source.error_in_line(1, "the file is empty; give at least `name:`"));
+        }
         keys.iter().try_for_each(|key| source.check_key::<L>(key))?;
         let content = source.parse(&text)?;
         Ok((source, content))
@@ -65,8 +67,11 @@ impl Source {
         if let Some(ours) = L::KEYS.iter().find(resembles).filter(|ours| *ours != given) {
             return Err(self.error(key, format!("`{given}` would be ignored; write `{ours}`")));
         }
-        if L::MISPLACED.iter().any(|ours| resembles(&ours)) {
-            let message = format!("`{given}` would be ignored here; indent it under `blackboard:`");
+        if let Some((file, _)) =
+            NESTED_KEYS.iter().find(|it| it.1.iter().any(|ours| resembles(&ours)))
+        {
+            let message =
+                format!("`{given}` would be ignored here; indent it under `blackboard:` in {file}");
             return Err(self.error(key, message));
         }
         Ok(())

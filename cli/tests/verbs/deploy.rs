@@ -88,7 +88,10 @@ async fn files_that_mean_the_same_keep_the_deployments_number() {
         |text| format!("---\n# A comment.\n{}", text.replace("\n  ", "\n    ")),
         |text| text.replace("true", "True").replace("none", "None").replace("30d", "30 days"),
         |text| text.replace("[res, wri]", "[wri, \"res\"]").replace("[pat]", "[{name: pat}]"),
-        |text| text.replace("any-model", "another-model") + "greeting: Hello\n",
+        |text| {
+            text.replace("any-model", "another-model").replace("- refund", "- {type: mcp}")
+                + "greeting: Hello\n"
+        },
     ];
     for edit in edits {
         shell.write_application(|_, text| edit(text));
@@ -120,6 +123,11 @@ async fn a_mistake_is_refused_with_its_file_and_line() {
         (top, "blackboard:", "Blackboard:", 8, "write `blackboard`"),
         (top, "blackboard:", "blackbaord:", 8, "write `blackboard`"),
         (res, "  cases:", "cases:", 7, "indent it"),
+        (top, "people:", "cases:", 6, "in agent.yaml"),
+        (res, "agents: [a-helper]", "require_capture: true", 3, "in application.yaml"),
+        (top, "name: care", "name: default", 1, "choose another"),
+        (wri, WRITER, "# nothing", 1, "empty"),
+        (top, "case_lifetime: 30d", "erase_expired_after: 6m", 9, "months"),
         (res, "[orders/]", "[]", 7, "leave it out"),
         (res, "[orders/]", "", 7, "expected a list"),
         (res, "[orders/]", "[orders/*]", 7, "not a pattern"),

@@ -8,15 +8,15 @@ use blackboard_proto::{
 };
 
 use crate::{
-    ApplicationId, Fault, TenantId, View,
+    ApplicationId, Fault, TenantId, View, Wake,
     access::Administrator,
     audit::Act,
+    expiry,
     failure::{Failure, missing, refusal, taken},
     keys, limits,
     receipts::Content,
     records::{Access, Case, Counters, Number, Settings, Tenant},
     transaction::Transaction,
-    usage,
     view::{Records, decode},
 };
 
@@ -137,7 +137,6 @@ pub fn create(
     if Application::named(state, &tenant, name)?.is_some() {
         return Err(taken("application", name));
     }
-    usage::charge_tenant(state, &tenant, usage::bytes(usage::weight(name.len())))?;
     let explicit = request.limits.as_deref().copied().unwrap_or_default();
     let application = add(state, tenant, name, explicit)?;
     let response = CreateApplicationResponse { limits: Some(application.limits()) };
@@ -164,8 +163,8 @@ pub fn set_limits(
 /// New settings hold at once: for waiting subscribers, and for cases that expired earlier.
 pub fn store_settings(state: &mut Transaction<impl View>, application: &Application) {
     state.put(keys::settings(application.id), &application.settings);
-    state.wakes.push(crate::Wake::Application(application.id));
-    crate::expiry::schedule_erasure(state, application, 0);
+    state.wakes.extend([Wake::Application(application.id), Wake::Tenant(application.tenant.id())]);
+    expiry::schedule_erasure(state, application, 0);
 }
 
 pub fn get(

@@ -1,7 +1,7 @@
 //! Administrative acts. Each runs once, and is noted in the log of the tenant that it concerns.
 
 use blackboard_proto::{
-    Answer, AuditEvent, Operation, ReadAuditRequest, ReadAuditResponse, Request, Role, Usage,
+    Answer, AuditEvent, Code, Operation, ReadAuditRequest, ReadAuditResponse, Request, Role,
 };
 use prost::Message;
 
@@ -9,25 +9,30 @@ use crate::{
     CredentialId, Fault, TenantId, View,
     access::Administrator,
     applications::Application,
-    failure::Failure,
+    failure::{Failure, refusal},
     keys,
     receipts::{self, Content},
-    records::{Account, Credential},
+    records::{Account, Credential, Tenant},
     transaction::Transaction,
-    usage,
     view::{Records, decode},
 };
+
+/// What an act leaves besides its event: a receipt, and perhaps a token or an empty application.
+const ACT_BYTES: u64 = 512;
+/// However small a tenant's quota of bytes, its acts may take this much: about 100,000 of them.
+const LEAST_ROOM_BYTES: u64 = 64 << 20;
 
 /// What an administrative handler returns, so that none can leave the log out.
 pub struct Act {
     answer: Answer,
     log: TenantId,
     event: AuditEvent,
+    essential: bool,
 }
 
 impl Act {
     pub fn new(log: TenantId, answer: impl Into<Answer>) -> Self {
-        Self { answer: answer.into(), log, event: AuditEvent::default() }
+        Self { answer: answer.into(), log, event: AuditEvent::default(), essential: false }
     }
 
     pub fn within(application: &Application, answer: impl Into<Answer>) -> Self {
@@ -44,6 +49,11 @@ impl Act {
         self
     }
 
+    /// An act that ends something passes even when the log is full. There are only so many.
+    pub fn essential(self, essential: bool) -> Self {
+        Self { essential, ..self }
+    }
+
     pub fn saying(mut self, detail: impl Into<String>) -> Self {
         self.event.detail = detail.into();
         self
@@ -53,7 +63,7 @@ impl Act {
 /// Outside a case, an operation ID belongs to the caller and its content is the whole request.
 pub fn perform<'a, V: View>(
     state: &mut Transaction<'a, V>,
-    Administrator { caller, .. }: Administrator,
+    Administrator { caller, tenant }: Administrator,
     operation: &Operation,
     handler: impl FnOnce(&mut Transaction<'a, V>) -> Result<Act, Failure>,
 ) -> Result<Answer, Failure> {
@@ -63,13 +73,24 @@ pub fn perform<'a, V: View>(
     if let Some(answer) = receipts::recall(state, &key, &content)? {
         return Ok(answer);
     }
-    let Act { answer, log, event } = handler(state)?;
+    let Act { answer, log, event, essential } = handler(state)?;
+    tenant.filter(|_| !essential).map_or(Ok(()), |tenant| check_room(state, tenant))?;
     let event = AuditEvent { action: operation.name().into(), ..event };
     record(state, log, (caller.id(), &caller.credential), event)?;
     Ok(receipts::keep(state, key, content, answer))
 }
 
-/// It counts toward the tenant's bytes but is never refused, so that a full tenant can still erase.
+/// Acts cannot be erased, so they have a room of their own, as large as the quota on what can be.
+fn check_room(view: &impl View, tenant: &Tenant) -> Result<(), Failure> {
+    let (quota, account) =
+        (tenant.quota.stored_bytes(), view.required::<Account>(&keys::account(tenant.id()))?);
+    if quota > 0 && account.act_bytes >= quota.max(LEAST_ROOM_BYTES) {
+        let message = "the tenant's audit log is as large as its quota allows; ask the operator to raise that";
+        return Err(refusal(Code::TooLarge, message));
+    }
+    Ok(())
+}
+
 pub fn record(
     state: &mut Transaction<impl View>,
     log: TenantId,
@@ -86,8 +107,7 @@ pub fn record(
         token_id: id.to_string(),
         ..event
     };
-    let Usage { stored_bytes, .. } = &mut account.usage;
-    *stored_bytes += usage::weight(event.encoded_len());
+    account.act_bytes += ACT_BYTES + event.encoded_len() as u64;
     state.put(keys::account(log), &account);
     state.put(keys::event(log, event.sequence), &event);
     Ok(())

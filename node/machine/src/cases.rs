@@ -96,7 +96,7 @@ pub fn write(
     let now_ms = state.now_ms;
     application.check_binding(&conversation)?;
     case.check_access(now_ms)?;
-    let facts = facts(state, author, conversation_id, intents)?;
+    let facts = facts(state, author, (conversation_id, &case_id), intents)?;
     let (limits, id_bytes) =
         (application.limits(), case_id.len() + author.name.len() + operation_id.len());
     let mut added = Usage { stored_bytes: 0, cases: (case.revision == 0).into() };
@@ -157,10 +157,11 @@ fn content(intents: &mut [Intent], conversation_id: &str) -> Content {
     content
 }
 
+/// `place` is the conversation and the case.
 fn facts(
-    state: &Transaction<impl View>,
+    state: &mut Transaction<impl View>,
     author: &Agent,
-    conversation_id: &str,
+    place: (&str, &str),
     intents: Vec<Intent>,
 ) -> Result<Vec<Fact>, Failure> {
     let (mut facts, mut bytes) = (Vec::with_capacity(intents.len()), 0);
@@ -174,7 +175,7 @@ fn facts(
             }
             Intent::Publish(observation) => Fact { observation, evidence_id: None },
             Intent::PublishEvidence(evidence_id) => Fact {
-                observation: evidence::redeem(state, author, conversation_id, &evidence_id)?,
+                observation: evidence::redeem(state, author, place, &evidence_id)?,
                 evidence_id: Some(evidence_id),
             },
         };

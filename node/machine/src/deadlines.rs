@@ -1,7 +1,7 @@
 //! The one index of things that come due. The leader watches its front and proposes a tick.
 
 use crate::{
-    ApplicationId, Fault, View,
+    ApplicationId, CredentialId, Fault, View,
     applications::Application,
     evidence, expiry, keys, purge,
     records::{Deadline, Due},
@@ -50,7 +50,7 @@ fn settle(state: &mut Transaction<impl View>, deadline: Deadline) -> Result<(), 
     let due = deadline.due.ok_or_else(|| Fault::Undecodable("a deadline".into()))?;
     match (due, Application::load(state, ApplicationId(deadline.application))?) {
         (Due::Purge(keys), _) => purge::run(state, keys)?,
-        (Due::Token(_), _) => tokens::end_streams(state, deadline.application),
+        (Due::Token(id), _) => tokens::expire(state, CredentialId::from_hash(&id))?,
         (Due::Expiry(case_id), Some(it)) => expiry::note(state, &it, case_id, deadline.due_ms),
         (Due::Erasures(()), Some(it)) => expiry::erase_due(state, &it)?,
         (Due::Evidence(evidence_id), Some(it)) => evidence::discard(state, &it, &evidence_id)?,

@@ -1,6 +1,6 @@
 //! Deploying a manifest: the members of an application, their grants and its limits.
 
-use blackboard_proto::{Code, DeployRequest, DeployResponse, Limits, Manifest, Member};
+use blackboard_proto::{DeployRequest, DeployResponse, Limits, Manifest, Member};
 use prost::Message;
 
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     access::Administrator,
     applications::{self, Application},
     audit::Act,
-    failure::{Failure, refusal},
+    failure::Failure,
     keys,
     records::Access,
     transaction::Transaction,
@@ -26,10 +26,6 @@ pub fn deploy(
         Some(application) => application,
         None => applications::add(state, tenant, name, Limits::default())?,
     };
-    if application.is_default() {
-        let message = "the default application stays open to any agent; give yours another name";
-        return Err(refusal(Code::Conflict, message));
-    }
     let new = request.manifest.as_deref().cloned().unwrap_or_default().normalized();
     let old: Option<Manifest> = state.record(&keys::manifest(application.id))?;
     let changed = old.as_ref() != Some(&new);

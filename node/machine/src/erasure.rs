@@ -29,10 +29,11 @@ pub fn case(
 ) -> Result<Act, Failure> {
     let application = admin.application(state, &request.tenant, &request.application)?;
     let case = expiry::written(state, application.id, &request.case_id)?;
-    if !case.erased {
+    let is_new = !case.erased;
+    if is_new {
         close_case(state, &application, &request.case_id, case)?;
     }
-    Ok(Act::within(&application, EraseCaseResponse {}).on(&request.case_id))
+    Ok(Act::within(&application, EraseCaseResponse {}).on(&request.case_id).essential(is_new))
 }
 
 /// Leaves a head that keeps the ID closed, and an entry that tells those who follow a prefix.
@@ -80,6 +81,7 @@ pub fn application(
     usage::refund(state, &application, application.counters(state)?.usage)?;
     state.delete(keys::application_name(application.tenant.id(), &request.application));
     purge::application(state, application.id)?;
+    state.wakes.push(Wake::Tenant(application.tenant.id()));
     if application.is_default() {
         applications::add(
             state,
@@ -88,7 +90,7 @@ pub fn application(
             Limits::default(),
         )?;
     }
-    Ok(Act::within(&application, EraseApplicationResponse {}))
+    Ok(Act::within(&application, EraseApplicationResponse {}).essential(!application.is_default()))
 }
 
 pub fn tenant(
@@ -103,7 +105,7 @@ pub fn tenant(
     for records in keys::of_tenant(id) {
         purge::schedule(state, records)?;
     }
-    state.wakes.push(Wake::Callers);
+    state.wakes.push(Wake::Tenant(id));
     if request.tenant == DEFAULT_TENANT {
         tenants::add_default(state)?;
     }

@@ -15,7 +15,7 @@ use crate::{
     failure::{Failure, refusal},
     keys, observations,
     receipts::Content,
-    records::{Due, Evidence},
+    records::{CaseMark, Due, Evidence},
     transaction::Transaction,
     usage,
     view::Records,
@@ -23,6 +23,8 @@ use crate::{
 
 /// How long a handle can be published. Older facts should be looked up again.
 const LIFETIME_MS: u64 = 60 * 60 * 1000;
+/// Each publication looks at the cases of the earlier ones.
+const MOST_CASES: usize = 32;
 
 pub fn capture(
     state: &mut Transaction<impl View>,
@@ -47,7 +49,7 @@ pub fn capture(
     discard(state, application, &evidence_id)?;
     observations::complete(&mut observation, state.now_ms);
     let expires_at_ms = state.now_ms.saturating_add(LIFETIME_MS);
-    let evidence = Evidence { agent, deployment, expires_at_ms, observation };
+    let evidence = Evidence { agent, deployment, expires_at_ms, observation, case_ids: Vec::new() };
     let mut counters = application.counters(state)?;
     usage::charge(state, application, &mut counters, evidence.usage())?;
     state.put(keys::counters(id), &counters);
@@ -76,11 +78,11 @@ fn check_tool(
     Err(denied(message).into())
 }
 
-/// What was captured under the handle. Every way to be wrong gets the same answer.
+/// What was captured under the handle, for a case. Every way to be wrong gets the same answer.
 pub fn redeem(
-    state: &Transaction<impl View>,
+    state: &mut Transaction<impl View>,
     author: &Agent,
-    conversation_id: &str,
+    (conversation_id, case_id): (&str, &str),
     evidence_id: &str,
 ) -> Result<Observation, Failure> {
     let fits = |it: &Evidence| {
@@ -89,10 +91,26 @@ pub fn redeem(
             && it.deployment == author.application.settings.deployment
             && it.expires_at_ms > state.now_ms
     };
-    let evidence = state.record(&keys::evidence(author.application.id, evidence_id))?;
     let message = "no such evidence was captured for this agent and conversation, within the hour \
                    and since the last deployment; run the tool again, and publish its new handle";
-    Ok(evidence.filter(fits).ok_or_else(|| refusal(Code::EvidenceUnknown, message))?.observation)
+    let (unknown, id) = (|| refusal(Code::EvidenceUnknown, message), author.application.id);
+    let key = keys::evidence(id, evidence_id);
+    let mut evidence = state.record(&key)?.filter(fits).ok_or_else(unknown)?;
+    for earlier in &evidence.case_ids {
+        if state.record::<CaseMark>(&keys::case(id, earlier))?.is_some_and(|it| it.erased) {
+            return Err(unknown());
+        }
+    }
+    if !evidence.case_ids.iter().any(|it| it == case_id) {
+        if evidence.case_ids.len() == MOST_CASES {
+            let message =
+                format!("a handle can be published to {MOST_CASES} cases; run the tool again");
+            return Err(refusal(Code::TooLarge, message));
+        }
+        evidence.case_ids.push(case_id.into());
+        state.put(key, &evidence);
+    }
+    Ok(evidence.observation)
 }
 
 /// Deletes a capture, if it is still there. What was published from it stays.
@@ -112,6 +130,6 @@ pub fn discard(
 
 impl Evidence {
     fn usage(&self) -> blackboard_proto::Usage {
-        usage::bytes(usage::weight(self.encoded_len()))
+        usage::bytes(usage::weight(self.agent.len() + self.observation.encoded_len()))
     }
 }

@@ -52,6 +52,14 @@ pub fn poll(
             (entries, reached, case.revision)
         }
         Some(Scope::CasePrefix(prefix)) => {
+            let own = &reader.grants.case_prefixes;
+            if !reader.grants.cover(prefix) && !own.iter().any(|it| it.starts_with(prefix)) {
+                let message = format!(
+                    "no case under this prefix is the agent's; use one such as {:?}",
+                    own[0]
+                );
+                return Err(refusal(Code::Denied, message));
+            }
             let newest = reader.application.counters(view)?.position;
             let last = page_end.min(newest);
             let (entries, reached) =

@@ -103,7 +103,7 @@ pub fn is_entry(key: &[u8]) -> bool {
 /// Whether nearly every operation on a case reads the key, which makes it worth caching.
 pub fn is_hot(key: &[u8]) -> bool {
     use Prefix::*;
-    let hot = [Cluster, Credential, Tenant, Account, Settings, Counters, Access, Case];
+    let hot = [Cluster, Secret, Credential, Tenant, Account, Settings, Counters, Access, Case];
     hot.iter().any(|&prefix| key.first() == Some(&(prefix as u8)))
 }
 

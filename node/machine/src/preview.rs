@@ -1,6 +1,6 @@
 //! What a node looks up around a write, outside the log. None of it decides an outcome by itself.
 
-use blackboard_proto::{Error, ReadResponse, WriteRequest, change::Intent};
+use blackboard_proto::{Error, ReadResponse, WriteRequest, change::Intent, limits::WRITE_BYTES};
 
 use crate::{
     Batch, Caller, Command, CredentialId, Fault, View, apply, failure::separate, keys, pages,
@@ -26,9 +26,10 @@ pub fn preview(view: &impl View, caller: &Caller, write: &WriteRequest) -> Resul
             // This replica may not have the capture yet.
             let most = application.limits().observation_bytes() as usize;
             let stored = view.get(&keys::evidence(application.id, evidence_id), <[u8]>::len)?;
-            evidence_bytes += stored.unwrap_or(most);
+            // It is written twice: as an entry, and again as evidence.
+            evidence_bytes += 2 * stored.unwrap_or(most);
         }
-        if evidence_bytes >= blackboard_proto::limits::WRITE_BYTES {
+        if evidence_bytes >= 2 * WRITE_BYTES {
             break;
         }
     }

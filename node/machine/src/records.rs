@@ -40,6 +40,9 @@ pub struct Account {
     /// The sequence of the newest event in its audit log.
     #[prost(uint64, tag = "2")]
     pub last_event: u64,
+    /// What its administrative acts have left behind.
+    #[prost(uint64, tag = "3")]
+    pub act_bytes: u64,
 }
 
 /// What an administrator decides about an application.
@@ -119,6 +122,9 @@ pub struct Evidence {
     pub expires_at_ms: u64,
     #[prost(message, required, tag = "4")]
     pub observation: Observation,
+    /// Those that it was published to. It is void as soon as one of them is erased.
+    #[prost(string, repeated, tag = "5")]
+    pub case_ids: Vec<String>,
 }
 
 /// One token's leave to read a case up to a revision.

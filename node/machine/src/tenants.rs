@@ -120,7 +120,7 @@ pub fn set_quota(
     let changes = request.quota.unwrap_or_default();
     tenant.quota = limits::overlay(tenant.quota, changes);
     state.put(keys::tenant(tenant.id()), &tenant);
-    state.wakes.push(Wake::Callers);
+    state.wakes.push(Wake::Tenant(tenant.id()));
     let response = SetQuotaResponse { quota: Some(tenant.quota) };
     Ok(Act::new(tenant.id(), response).on(tenant.name).saying(limits::describe_quota(changes)))
 }

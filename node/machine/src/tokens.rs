@@ -5,7 +5,6 @@ use blackboard_proto::{
     ListTokensResponse, Member, RevokeTokenRequest, RevokeTokenResponse, Role, RotateTokenRequest,
     RotateTokenResponse, TokenState, TokenSummary,
 };
-use prost::Message;
 
 use crate::{
     ApplicationId, Caller, CredentialId, Fault, TenantId, View, Wake,
@@ -16,7 +15,6 @@ use crate::{
     keys,
     records::{Credential, Due, Settings, Tenant},
     transaction::Transaction,
-    usage,
     view::Records,
 };
 
@@ -70,18 +68,23 @@ pub fn revoke(
     request: &RevokeTokenRequest,
 ) -> Result<Act, Failure> {
     let (id, mut credential) = find(state, admin, &request.token_id)?;
-    credential.revoked = true;
+    let was_revoked = std::mem::replace(&mut credential.revoked, true);
     state.put(keys::credential(id), &credential);
-    end_streams(state, credential.application);
-    act(state, id, &credential, RevokeTokenResponse {})
+    end_streams(state, &credential);
+    Ok(act(state, id, &credential, RevokeTokenResponse {})?.essential(!was_revoked))
 }
 
-/// `application` is a credential's, and so 0 for one that has none.
-pub fn end_streams(state: &mut Transaction<impl View>, application: u64) {
-    state.wakes.push(match application {
-        0 => Wake::Callers,
-        number => Wake::Application(ApplicationId(number)),
-    });
+pub fn expire(state: &mut Transaction<impl View>, id: CredentialId) -> Result<(), Fault> {
+    let credential = state.required(&keys::credential(id))?;
+    end_streams(state, &credential);
+    Ok(())
+}
+
+fn end_streams(state: &mut Transaction<impl View>, credential: &Credential) {
+    state.wakes.push(Wake::Tenant(TenantId(credential.tenant)));
+    if credential.application != 0 {
+        state.wakes.push(Wake::Application(ApplicationId(credential.application)));
+    }
 }
 
 /// Starts the credential's lifetime, and stores it under the token with this hash.
@@ -96,15 +99,6 @@ fn register(
     }
     credential.issued_at_ms = state.now_ms;
     credential.expires_at_ms = state.end_of(credential.lifetime_ms);
-    // A full tenant can still get an administrator, who can make room.
-    if credential.application != 0 {
-        let tenant: Tenant = state.required(&keys::tenant(TenantId(credential.tenant)))?;
-        usage::charge_tenant(
-            state,
-            &tenant,
-            usage::bytes(usage::weight(credential.encoded_len())),
-        )?;
-    }
     add(state, id, credential);
     Ok(id)
 }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::{
-    ApplicationId, Changes, Fault, View,
+    ApplicationId, Changes, Fault, TenantId, View,
     changes::Replaced,
     keys::{self, Key},
     records::Cluster,
@@ -29,10 +29,10 @@ pub enum Wake {
         /// The positions of the new entries. It is empty when the case expired.
         positions: Range<u64>,
     },
-    /// What the tokens of this application may do has changed.
+    /// The polls of this application may no longer be allowed.
     Application(ApplicationId),
-    /// The same for a quota, or for tokens that belong to no application.
-    Callers,
+    /// The rights of this tenant's tokens have changed, or its quota has.
+    Tenant(TenantId),
 }
 
 pub struct Transaction<'a, V> {

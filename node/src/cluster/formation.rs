@@ -3,7 +3,7 @@
 //! A cluster is founded only when every peer answers that it is empty, and only by the peer whose
 //! name sorts first. Silence is not emptiness. Any other empty node asks the leader to let it in.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering};
+use std::{collections::BTreeMap, error::Error as _, sync::atomic::Ordering};
 
 use blackboard_machine::Fault;
 use futures::future::join_all;
@@ -16,6 +16,7 @@ use crate::{
     folder::Phase,
     halt::Cause,
     limits,
+    peers::never_sent,
     raft::{
         Member, NodeId,
         wire::{JoinRequest, ProbeResponse, join_response::Verdict},
@@ -137,7 +138,13 @@ impl Cluster {
     /// Says what stands in the way, once for each change.
     fn report_obstacle(&self, probes: &Probes, reported: &mut String) {
         let cause = |(name, probe): &(&str, Result<_, Status>)| {
-            Some(format!("{name} ({})", probe.as_ref().err()?.message()))
+            let status = probe.as_ref().err()?;
+            // A connection that the peer drops fails in many ways, which all say the same.
+            let is_clear = status.source().is_none() || never_sent(status);
+            Some(format!(
+                "{name} ({})",
+                if is_clear { status.message() } else { "it hung up; see its log" }
+            ))
         };
         let missing = probes.iter().filter_map(cause).join(", ");
         let obstacle = match self.lost_majority(probes) {

@@ -49,9 +49,7 @@ pub fn accept(
         }
     };
     // The slots bound the handshakes, and a slow one holds up no other.
-    openings.buffer_unordered(usize::MAX).filter_map(async |opened| {
-        opened.inspect_err(|error| tracing::debug!(%error, "a connection failed")).ok().map(Ok)
-    })
+    openings.buffer_unordered(usize::MAX).filter_map(async |opened| opened.ok().map(Ok))
 }
 
 async fn open(

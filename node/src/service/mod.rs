@@ -6,6 +6,7 @@ mod proposer;
 mod quotas;
 mod shares;
 mod standing;
+mod turns;
 mod wakeups;
 mod write;
 
@@ -17,7 +18,7 @@ pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
 
-use self::{barrier::Barrier, proposer::Proposer, quotas::Rates};
+use self::{barrier::Barrier, proposer::Proposer, quotas::Rates, turns::Turns};
 use crate::{cluster::Cluster, limits, monitor, storage::StateView};
 
 pub struct Service {
@@ -29,6 +30,7 @@ pub struct Service {
     barrier: Barrier,
     wakeups: Arc<Wakeups>,
     rates: Rates,
+    turns: Turns,
     poll_slots: Shares,
     read_slots: Shares,
     session_slots: Shares,
@@ -50,6 +52,7 @@ impl Service {
             barrier: Barrier::start(cluster.clone()),
             wakeups,
             rates: Rates::default(),
+            turns: Turns::default(),
             poll_slots: Shares::new(limits::WAITING_POLLS),
             read_slots: Shares::new(limits::QUEUED_READS),
             session_slots: Shares::new(limits::SESSIONS),
@@ -83,7 +86,10 @@ impl Service {
     /// A place for a session, and a signal for each time that it should look its caller up again.
     pub fn admit_session(&self, caller: &Caller) -> Result<(Slot, watch::Receiver<()>), Error> {
         self.check_serving()?;
-        Ok((quotas::stream(&self.session_slots, caller, "sessions")?, self.wakeups.watch_callers()))
+        Ok((
+            quotas::stream(&self.session_slots, caller, "sessions")?,
+            self.wakeups.watch_tenant(caller.tenancy().0),
+        ))
     }
 
     pub async fn call(&self, caller: &Caller, operation: Operation) -> Outcome {
@@ -117,13 +123,22 @@ impl Service {
                     .take(Holder::of(caller), 1)
                     .ok_or_else(|| overloaded("reads"))?;
                 self.barrier.wait().await?;
-                self.query(caller, &checked)
+                self.query(caller, &checked).await
             }
         }
     }
 
-    fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {
-        self.read(|view| machine::query(view, caller.id(), checked))?
+    async fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {
+        self.read_for(caller, |view| machine::query(view, caller.id(), checked)).await?
+    }
+
+    /// For a read that may be long.
+    async fn read_for<T>(
+        &self,
+        caller: &Caller,
+        reader: impl FnOnce(&StateView) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        self.turns.run(caller.tenancy().0, || self.read(reader)).await
     }
 
     fn read<T>(&self, reader: impl FnOnce(&StateView) -> Result<T, Fault>) -> Result<T, Error> {

@@ -35,20 +35,18 @@ impl Service {
         loop {
             let watch = self.wakeups.watch(application, &scope);
             self.check_serving()?;
-            let page = PollRequest::response(match self.query(caller, &poll) {
+            let page = PollRequest::response(match self.query(caller, &poll).await {
                 // The grant or the deployment may be newer than this replica.
                 Err(error) if matches!(error.code(), Code::Denied | Code::BindingStale) => {
                     Box::pin(self.barrier.wait()).await?;
-                    self.query(caller, &poll)?
+                    self.query(caller, &poll).await?
                 }
                 outcome => outcome?,
             })?;
             if !page.entries.is_empty() || Instant::now() >= deadline {
                 return Ok(page.into());
             }
-            if page.more {
-                tokio::task::yield_now().await;
-            } else {
+            if !page.more {
                 let _ = timeout_at(deadline, watch.fired()).await;
             }
             if let (Scope::CasePrefix(_), Some(mut cursor)) = (&scope, page.cursor) {

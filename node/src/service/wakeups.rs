@@ -3,7 +3,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use blackboard_machine::{ApplicationId, Wake};
+use blackboard_machine::{ApplicationId, TenantId, Wake};
 use blackboard_proto::cursor::Scope;
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -18,7 +18,7 @@ type Latch = Arc<SetOnce<u64>>;
 #[derive(Default)]
 pub struct Wakeups {
     applications: Mutex<HashMap<ApplicationId, Waiters>>,
-    callers: watch::Sender<()>,
+    tenants: Mutex<HashMap<TenantId, watch::Sender<()>>>,
 }
 
 #[derive(Default)]
@@ -38,9 +38,9 @@ pub struct Watch<'a> {
 }
 
 impl Wakeups {
-    /// Fires at once, and then whenever any token's rights or quota may have changed.
-    pub fn watch_callers(&self) -> watch::Receiver<()> {
-        let mut changes = self.callers.subscribe();
+    /// Fires at once, and then whenever the rights of the tenant's tokens may have changed.
+    pub fn watch_tenant(&self, tenant: TenantId) -> watch::Receiver<()> {
+        let mut changes = self.tenants.lock().entry(tenant).or_default().subscribe();
         changes.mark_changed();
         changes
     }
@@ -94,16 +94,17 @@ impl Listener for Wakeups {
                 }
                 Wake::Application(id) => {
                     applications.remove(id).into_iter().for_each(Waiters::wake_all);
-                    self.callers.send_replace(());
                 }
-                Wake::Callers => self.callers.send_replace(()),
+                Wake::Tenant(id) => {
+                    self.tenants.lock().get(id).into_iter().for_each(|it| it.send_replace(()))
+                }
             }
         }
     }
 
     fn wake_all(&self) {
         self.applications.lock().drain().for_each(|(_, waiters)| waiters.wake_all());
-        self.callers.send_replace(());
+        self.tenants.lock().values().for_each(|it| it.send_replace(()));
     }
 }
 

@@ -39,7 +39,10 @@ impl Service {
             && self.barrier.catch_up(index).await.is_ok()
         {
             let missed = self
-                .read(|view| machine::missed_page(view, caller.id(), &case_id, expected, current));
+                .read_for(caller, |view| {
+                    machine::missed_page(view, caller.id(), &case_id, expected, current)
+                })
+                .await;
             error.missed = missed.ok().flatten().map(Box::new);
         }
         outcome

@@ -71,15 +71,15 @@ impl Database {
         if unmerged > Some(limits::UNMERGED_TABLES) {
             self.db.wait_for_compact(&WaitForCompactOptions::default()).or_fault()?;
         }
-        let deletions = changes.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key);
-        let deletions = deletions.collect_vec();
-        let tables = match deletions.is_empty() {
-            true => Tables::default(),
-            false => Tables::of(self.db.live_files().or_fault()?),
+        let deletions = || changes.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key);
+        let last_deletion = deletions().last();
+        let tables = match last_deletion {
+            Some(_) => Tables::of(self.db.live_files().or_fault()?),
+            None => Tables::default(),
         };
         // In a file of their own, new entries overlap nothing, and so are seldom rewritten. Where
         // old ones are deleted, a file for each table spares the tables in between.
-        let erases = deletions.last().is_some_and(|key| keys::is_entry(key));
+        let erases = last_deletion.is_some_and(|key| keys::is_entry(key));
         let file_of = |key: &Key| keys::is_entry(key).then(|| erases.then(|| tables.holding(key)));
         let mut files = Vec::<PathBuf>::new();
         for (_, pairs) in &changes.iter().chunk_by(|(key, _)| file_of(key)) {
@@ -92,9 +92,9 @@ impl Database {
             options.set_move_files(true);
             self.db.ingest_external_file_opts(&options, files).or_fault()?;
         }
-        self.deleted
-            .lock()
-            .add(deletions.into_iter().map(|key| key.clone()..=key.clone()), &tables);
+        if last_deletion.is_some() {
+            self.deleted.lock().add(deletions().map(|key| key.clone()..=key.clone()), &tables);
+        }
         for (key, value) in changes.iter().filter(|(key, _)| keys::is_hot(key)) {
             self.hot.insert(key.clone(), value.map(Bytes::copy_from_slice));
         }

@@ -36,16 +36,17 @@ impl Deleted {
                 Key::from_slice(file.start_key.as_ref()?)..=Key::from_slice(file.end_key.as_ref()?),
             )
         };
-        let spans =
-            files.iter().filter(|file| file.num_deletions > 0).filter_map(span).collect_vec();
+        let spans = files.iter().filter(|file| file.num_deletions > 0).filter_map(span);
+        let spans = spans.sorted_by(|a, b| a.start().cmp(b.start()));
         let mut deleted = Self::default();
         deleted.add(spans, &Tables::of(files));
         deleted
     }
 
+    /// `spans` come in the order of their starts.
     pub fn add(&mut self, spans: impl IntoIterator<Item = Span>, tables: &Tables) {
-        let all = self.0.drain(..).chain(spans).sorted_by(|a, b| a.start().cmp(b.start()));
-        for span in all {
+        let earlier = std::mem::take(&mut self.0).into_iter();
+        for span in earlier.merge_by(spans, |a, b| a.start() <= b.start()) {
             match self.0.last_mut() {
                 Some(last) if tables.holding(last.end()) >= tables.holding(span.start()) => {
                     *last = last.start().clone()..=last.end().max(span.end()).clone();

@@ -43,6 +43,8 @@ async fn the_folder_runs_a_node_and_renewing_it_changes_only_the_certificate() {
     let operator = Profile::read(&folder.join(Profile::FILE)).unwrap().administrator().unwrap();
     operator.with_deadline(PATIENCE).tenant("acme").create().await.unwrap();
 
+    fs::write(folder.join("ca.key"), &first[1]).unwrap();
+    assert!(refusal(secrets(&folder, &flags)).await.contains("not the key of ca.crt"));
     fs::remove_file(folder.join("ca.key")).unwrap();
     assert!(refusal(secrets(&folder, &flags)).await.contains("ca.key is missing"));
     assert!(refusal(secrets(&folder, &["--hosts=a:7464"])).await.contains("without a port"));

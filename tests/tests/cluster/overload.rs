@@ -4,8 +4,8 @@
 use std::{convert::Infallible, path::PathBuf, process::Command, time::Duration};
 
 use blackboard_client::{
-    Client, Code, Error, Limits, Observation, StreamExt, Token,
-    proto::blackboard_client::BlackboardClient,
+    Client, Code, Cursor, Error, Limits, Observation, StreamExt, Token,
+    proto::{PollRequest, WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
 use futures::{future::join_all, stream};
@@ -222,5 +222,25 @@ async fn a_flood_on_slow_disks_is_refused_and_causes_no_election() {
         let outcome = outcomes.get(entry.case_id.parse::<usize>().unwrap());
         assert!(outcome.is_none_or(|it| it.as_ref().err().is_none_or(Error::may_have_applied)));
     }
+    assert_unharmed(&cluster).await;
+}
+
+#[tokio::test]
+async fn subscribers_that_each_look_through_the_whole_application_cause_no_election() {
+    let (cluster, token, client) = start(Plan::default()).await;
+    let hundred = WriteRequest { changes: vec![note(1).into(); 100], ..write(0, "1", note(1)) };
+    for case in 0..50 {
+        client.call(WriteRequest { case_id: case.to_string(), ..hundred.clone() }).await.unwrap();
+    }
+    let leader = cluster.leader().await.unwrap();
+    let term = || cluster.nodes[leader].metric("blackboard_term");
+    let (term_before, seeker) =
+        (term().await, cluster.client_of(leader, &token).with_deadline(PATIENCE));
+    let seek = async |number| {
+        let cursor = Some(Cursor::prefix(format!("nothing/{number}"), 0));
+        seeker.call(PollRequest { cursor, ..PollRequest::default() }).await
+    };
+    assert!(join_all((0..1500).map(seek)).await.iter().all(Result::is_ok));
+    assert_eq!(term().await, term_before);
     assert_unharmed(&cluster).await;
 }

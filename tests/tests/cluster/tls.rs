@@ -90,7 +90,8 @@ async fn the_peer_port_answers_only_a_certificate_of_the_clusters_authority() {
 
     // The cluster's secret is not enough, either for the one who calls or the one who is called.
     fill(&client.case("needle"), [1]).await;
-    fs::copy(ours.join("ca.crt"), foreign.join("ca.crt")).unwrap();
+    fs::write(foreign.join("ca.crt"), [read(&ours, "ca.crt"), read(&foreign, "ca.crt")].concat())
+        .unwrap();
     let node = &mut cluster.nodes[2];
     node.wipe().unwrap();
     node.command.env("BLACKBOARD_NODE_PEER_TLS", &foreign);
@@ -99,6 +100,7 @@ async fn the_peer_port_answers_only_a_certificate_of_the_clusters_authority() {
     fill(&client.case("needle"), 2..=20).await;
     assert!(!node.is_ready().await);
     assert_eq!(files_holding(&node.folder, "needle"), [""; 0]);
+    logged(&cluster.nodes[1], "a TLS handshake failed: invalid peer certificate", 1).await;
 }
 
 #[tokio::test]
@@ -114,7 +116,8 @@ async fn running_nodes_take_up_a_new_authority_and_keep_the_old_while_the_files_
 
     replace("tls.crt");
     for node in &cluster.nodes {
-        logged(node, "tls.key does not go with tls.crt", 2).await;
+        logged(node, "tls.key does not go with tls.crt", 1).await;
+        logged(node, "peers that trust ca.crt would refuse tls.crt", 1).await;
     }
     fill(&old_client(&cluster).case("A"), [1]).await;
     replace("ca.crt");

@@ -169,3 +169,22 @@ fn tokens_events_and_exports_page_without_gap_or_repeat() {
     }
     assert_eq!(revisions, Vec::from_iter(1..=2100));
 }
+
+#[test]
+fn a_tenant_that_has_filled_its_audit_log_can_only_end_things() {
+    let mut board = Board::new();
+    issue(&mut board, "boss", "default", Role::Administrator);
+    let quota = Some(Quota { stored_bytes: Some(1), ..Quota::default() });
+    act(&mut board, |operation_id| {
+        SetQuotaRequest { operation_id, tenant: String::new(), quota }.into()
+    });
+    let mut revoke = |number: u32, token| {
+        let (operation_id, token_id) = (number.to_string(), board::credential(token).to_string());
+        board.call("boss", RevokeTokenRequest { operation_id, token_id }).map_err(|it| it.code())
+    };
+    let refused = (0..200_000).find(|&number| revoke(number, "ann").is_err()).unwrap();
+    assert!(refused > 90_000, "{refused}");
+    assert_eq!(revoke(refused, "ann"), Err(Code::TooLarge));
+    assert!(revoke(refused, "bob").is_ok());
+    issue(&mut board, "by the operator", "/default", Role::Agent);
+}

@@ -62,7 +62,7 @@ impl Runner {
                 let woken = board.settle().into_iter().map(|wake| match wake {
                     Wake::Case { case_id, .. } => case_id,
                     Wake::Application(_) => "(application)".into(),
-                    Wake::Callers => "(callers)".into(),
+                    Wake::Tenant(_) => "(tenant)".into(),
                 });
                 let next =
                     next_deadline_ms(&board.state, u64::MAX).unwrap().map_or("none".into(), time);
