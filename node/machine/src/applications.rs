@@ -116,7 +116,7 @@ pub fn add(
     salt.add("salt").add(id.0.to_be_bytes());
     let salt = u128::from_be_bytes(salt.hash()) as u64;
     let settings =
-        Settings { tenant: tenant.number, name: name.into(), limits, deployment: 0, salt };
+        Settings { tenant: tenant.number, name: name.into(), limits, salt, ..Settings::default() };
     state.put(keys::application_name(tenant.id(), name), &Number { value: id.0 });
     state.put(keys::settings(id), &settings);
     let main = Case { number: 1, standing: true, updated_at_ms: state.now_ms, ..Case::default() };

@@ -5,6 +5,7 @@ use blackboard_proto::{
     change::Intent, entry::Body, limits::WRITE_BYTES,
 };
 use prost::Message;
+use smallvec::SmallVec;
 
 use crate::{
     ApplicationId, Fault, View, Wake,
@@ -17,7 +18,7 @@ use crate::{
     records::{Case, Counters},
     revisions,
     transaction::Transaction,
-    usage,
+    usage::{self, Meter},
     view::Records,
 };
 
@@ -81,10 +82,10 @@ pub fn write(
     let mut intents = intents.ok_or_else(|| Fault::Undecodable("a change in the log".into()))?;
     let content = content(&mut intents, conversation_id);
 
-    let mut counters = application.counters(state)?;
+    let mut meter = state.meter.map_or_else(|| Meter::load(state, application), Ok)?;
     let mut case = state.record(&keys::case(id, &case_id))?.unwrap_or_else(|| {
-        counters.last_case_number += 1;
-        Case { number: counters.last_case_number, ..Case::default() }
+        meter.counters.last_case_number += 1;
+        Case { number: meter.counters.last_case_number, ..Case::default() }
     });
     let operation = OperationDigest::of(author.name, &operation_id);
     let receipt_key = keys::case_receipt(id, CaseNumber(case.number), operation);
@@ -105,7 +106,7 @@ pub fn write(
         observations::count(&mut case, limits)?;
         added.stored_bytes += usage::weight(id_bytes + observation.encoded_len());
     }
-    usage::charge(state, application, &mut counters, added)?;
+    meter.charge(application, added)?;
     case.check_revision(expected_revision)?;
 
     case.stored_bytes += added.stored_bytes;
@@ -113,6 +114,7 @@ pub fn write(
         let end_ms = state.end_of(case.lifetime_ms(application.settings.limits));
         expiry::set(state, id, &case_id, &mut case, end_ms);
     }
+    let counters = &mut meter.counters;
     let first_position = counters.position + 1;
     let mut entry = Entry {
         case_id,
@@ -124,11 +126,10 @@ pub fn write(
     for Fact { mut observation, evidence_id } in facts {
         observations::complete(&mut observation, now_ms);
         (entry.body, entry.evidence_id) = (Some(Body::Observation(observation)), evidence_id);
-        append(state, id, &mut counters, &mut case, &mut entry);
+        append(state, id, counters, &mut case, &mut entry);
     }
     case.note_receipt(operation);
     state.put(keys::case(id, &entry.case_id), &case);
-    state.put(keys::counters(id), &counters);
     let positions = first_position..counters.position + 1;
     state.wakes.push(Wake::Case { application: id, case_id: entry.case_id, positions });
     let receipt = WriteResponse {
@@ -137,6 +138,7 @@ pub fn write(
         recorded_at_ms: now_ms,
         expires_at_ms: case.expires_at_ms,
     };
+    state.meter = Some(meter);
     Ok(receipts::keep(state, receipt_key, content, receipt))
 }
 
@@ -163,8 +165,8 @@ fn facts(
     author: &Agent,
     place: (&str, &str),
     intents: Vec<Intent>,
-) -> Result<Vec<Fact>, Failure> {
-    let (mut facts, mut bytes) = (Vec::with_capacity(intents.len()), 0);
+) -> Result<SmallVec<[Fact; 1]>, Failure> {
+    let (mut facts, mut bytes) = (SmallVec::new(), 0);
     for intent in intents {
         let fact = match intent {
             Intent::Publish(_) if author.application.settings.limits.require_capture() => {

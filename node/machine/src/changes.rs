@@ -27,9 +27,9 @@ impl Changes {
     }
 
     /// Sets the key, or with `None` deletes it.
-    pub fn set(&mut self, key: &[u8], value: Option<&[u8]>) {
+    pub fn set(&mut self, key: Key, value: Option<&[u8]>) {
         let place = value.map(|value| self.store(|values| values.extend_from_slice(value)));
-        self.places.insert(Key::from_slice(key), place);
+        self.places.insert(key, place);
     }
 
     /// The changes in the order of their keys.
@@ -52,7 +52,7 @@ impl Changes {
     pub fn get_over<T>(
         &self,
         base: &impl View,
-        key: &[u8],
+        key: &Key,
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<Option<T>, Fault> {
         match self.places.get(key) {
@@ -82,7 +82,7 @@ impl Changes {
 
     pub(crate) fn replace(&mut self, key: Key, record: Option<&impl Message>) -> Replaced {
         let place = record.map(|record| self.store(|values| record.encode_raw(values)));
-        Replaced(Key::from_slice(&key), self.places.insert(key, place))
+        Replaced(key.clone(), self.places.insert(key, place))
     }
 
     pub(crate) fn restore(&mut self, Replaced(key, before): Replaced) {

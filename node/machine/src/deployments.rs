@@ -12,7 +12,7 @@ use crate::{
     keys,
     records::Access,
     transaction::Transaction,
-    usage,
+    usage::{self, Meter},
     view::Records,
 };
 
@@ -83,10 +83,9 @@ fn account(
     old_bytes: u64,
     new_bytes: u64,
 ) -> Result<(), Failure> {
-    let added = new_bytes.saturating_sub(old_bytes);
-    usage::charge_tenant(state, &application.tenant, usage::bytes(added))?;
-    let mut counters = application.counters(state)?;
-    counters.usage.stored_bytes += added;
-    state.put(keys::counters(application.id), &counters);
-    Ok(usage::refund(state, application, usage::bytes(old_bytes.saturating_sub(new_bytes)))?)
+    let mut meter = Meter::load(state, application)?;
+    meter.charge_within_tenant(application, usage::bytes(new_bytes.saturating_sub(old_bytes)))?;
+    meter.refund(usage::bytes(old_bytes.saturating_sub(new_bytes)));
+    meter.store(state);
+    Ok(())
 }

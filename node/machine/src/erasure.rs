@@ -16,7 +16,7 @@ use crate::{
     failure::Failure,
     ids::{CaseNumber, Position},
     keys, purge,
-    records::Case,
+    records::{Case, Settings},
     revisions, tenants,
     transaction::Transaction,
     usage,
@@ -44,6 +44,13 @@ pub fn close_case(
     mut case: Case,
 ) -> Result<(), Fault> {
     let (id, now_ms) = (application.id, state.now_ms);
+    if !application.settings.has_erased_cases {
+        state.put(
+            keys::settings(id),
+            &Settings { has_erased_cases: true, ..application.settings.clone() },
+        );
+        state.wakes.push(Wake::Tenant(application.tenant.id()));
+    }
     expiry::set(state, id, case_id, &mut case, None);
     revisions::hand_on(state, id, &mut case);
     for records in keys::of_case(id, CaseNumber(case.number)) {

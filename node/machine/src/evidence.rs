@@ -17,7 +17,7 @@ use crate::{
     receipts::Content,
     records::{CaseMark, Due, Evidence},
     transaction::Transaction,
-    usage,
+    usage::{self, Meter},
     view::Records,
 };
 
@@ -50,9 +50,9 @@ pub fn capture(
     observations::complete(&mut observation, state.now_ms);
     let expires_at_ms = state.now_ms.saturating_add(LIFETIME_MS);
     let evidence = Evidence { agent, deployment, expires_at_ms, observation, case_ids: Vec::new() };
-    let mut counters = application.counters(state)?;
-    usage::charge(state, application, &mut counters, evidence.usage())?;
-    state.put(keys::counters(id), &counters);
+    let mut meter = Meter::load(state, application)?;
+    meter.charge(application, evidence.usage())?;
+    meter.store(state);
     state.put(keys::evidence(id, &evidence_id), &evidence);
     deadlines::schedule(state, expires_at_ms, id.0, Due::Evidence(evidence_id.clone()));
     Ok(CaptureResponse { evidence_id, expires_at_ms })

@@ -7,14 +7,15 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
+pub use crate::key::Key;
 use crate::{
     ids::{ApplicationId, CaseNumber, CredentialId, OperationDigest, Position, TenantId},
+    key::INLINE_BYTES,
     records::Due,
 };
 
-/// A key of the state. All but those with a long name in them need no allocation.
-pub type Key = smallvec::SmallVec<[u8; INLINE_BYTES]>;
-const INLINE_BYTES: usize = 40;
 /// The prefix and one number.
 const OWNER_BYTES: usize = 1 + size_of::<u64>();
 
@@ -285,7 +286,7 @@ pub(crate) fn after(key: &Key, Range { start, end }: Range<Key>) -> Range<Key> {
 
 pub(crate) fn only(key: Key) -> Range<Key> {
     let mut next = key.clone();
-    next.push(0);
+    next.0.push(0);
     key..next
 }
 
@@ -295,8 +296,8 @@ fn all(prefix: Prefix, numbers: &[u64]) -> Range<Key> {
 
 fn starting_with(start: Key) -> Range<Key> {
     let last = start.iter().rposition(|&byte| byte < u8::MAX).expect("no prefix is 0xff");
-    let mut end = Key::from_slice(&start[..=last]);
-    end[last] += 1;
+    let mut end = Key::from(&start[..=last]);
+    end.0[last] += 1;
     start..end
 }
 
@@ -307,7 +308,7 @@ fn key(prefix: Prefix, numbers: &[u64], rest: &[&[u8]]) -> Key {
     for (field, number) in start[1..].as_chunks_mut().0.iter_mut().zip(numbers) {
         *field = number.to_be_bytes();
     }
-    let mut key = Key::from_buf_and_len(start, 1 + size_of_val(numbers));
+    let mut key = SmallVec::from_buf_and_len(start, 1 + size_of_val(numbers));
     rest.iter().for_each(|part| key.extend_from_slice(part));
-    key
+    Key(key)
 }

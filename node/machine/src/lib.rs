@@ -36,6 +36,7 @@ mod exports;
 mod failure;
 mod feed;
 mod ids;
+mod key;
 pub mod keys;
 mod limits;
 mod listing;

@@ -1,6 +1,6 @@
 //! The machine's entry points, and the table of who may run each operation and what runs.
 
-use blackboard_proto::{Answer, Checked, Operation, Outcome};
+use blackboard_proto::{Answer, Checked, Operation, Outcome, Request};
 use prost::Message;
 
 use crate::{
@@ -43,25 +43,34 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
     let mut known: Option<Caller> = None;
     for Command { credential, action } in batch.commands {
         let credential = CredentialId::from_hash(&credential);
+        let writes_a_case = matches!(
+            &action,
+            Some(Action::Request(Request { operation: Some(Operation::Write(_)) }))
+        );
+        if !writes_a_case || known.as_ref().is_none_or(|it| it.id() != credential) {
+            transaction.store_meter();
+        }
         match action.ok_or_else(unknown_command)? {
             Action::Request(request) => {
                 let operation = request.operation.ok_or_else(unknown_command)?;
-                let keeps_access = matches!(operation, Operation::Write(_) | Operation::Capture(_));
+                let keeps_access = writes_a_case || matches!(operation, Operation::Capture(_));
                 let result = transaction.atomically(|state| {
-                    let caller = match known.take().filter(|it| it.id() == credential) {
-                        Some(caller) => caller,
-                        None => Caller::load(state, credential)?,
+                    let caller = match &mut known {
+                        Some(caller) if caller.id() == credential => caller,
+                        other => other.insert(Caller::load(state, credential)?),
                     };
-                    let answer = write(state, &caller, operation);
-                    known = keeps_access.then_some(caller);
-                    answer
+                    write(state, caller, operation)
                 });
+                if !keeps_access {
+                    known = None;
+                }
                 outcomes.push(separate(result)?);
             }
             Action::Bootstrap(it) => tenants::bootstrap(&mut transaction, it, credential)?,
             Action::Tick(_) => transaction.atomically(deadlines::sweep)?,
         }
     }
+    transaction.store_meter();
     let Transaction { writes, wakes, now_ms, .. } = transaction;
     Ok(Applied { outcomes, writes, wakes, time_ms: now_ms })
 }

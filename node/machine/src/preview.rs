@@ -19,7 +19,10 @@ pub struct Preview {
 /// See [`Preview`].
 pub fn preview(view: &impl View, caller: &Caller, write: &WriteRequest) -> Result<Preview, Fault> {
     let Some(application) = caller.reach.application() else { return Ok(Preview::default()) };
-    let mark = view.record::<CaseMark>(&keys::case(application.id, &write.case_id))?;
+    let case_is_erased = application.settings.has_erased_cases
+        && view
+            .record::<CaseMark>(&keys::case(application.id, &write.case_id))?
+            .is_some_and(|it| it.erased);
     let mut evidence_bytes = 0;
     for change in &write.changes {
         if let Some(Intent::PublishEvidence(evidence_id)) = &change.intent {
@@ -33,7 +36,7 @@ pub fn preview(view: &impl View, caller: &Caller, write: &WriteRequest) -> Resul
             break;
         }
     }
-    Ok(Preview { case_is_erased: mark.is_some_and(|it| it.erased), evidence_bytes })
+    Ok(Preview { case_is_erased, evidence_bytes })
 }
 
 /// The refusal that `command` would meet if it were applied to `view`.

@@ -40,7 +40,7 @@ pub fn schedule(state: &mut Transaction<impl View>, keys: Range<Key>) -> Result<
 }
 
 fn queue(state: &mut Transaction<impl View>, Range { start, end }: Range<Key>) {
-    let purge = Purge { start: start.into_vec(), end: end.into_vec() };
+    let purge = Purge { start: start.to_vec(), end: end.to_vec() };
     deadlines::schedule(state, state.now_ms, 0, Due::Purge(purge));
 }
 
@@ -55,7 +55,7 @@ pub fn application(state: &mut Transaction<impl View>, id: ApplicationId) -> Res
 
 /// Deletes until the tick has done its share, and queues the rest again.
 pub fn run(state: &mut Transaction<impl View>, Purge { start, end }: Purge) -> Result<(), Fault> {
-    let mut rest = Key::from_vec(start)..Key::from_vec(end);
+    let mut rest = Key::from(&*start)..Key::from(&*end);
     loop {
         let page = state.page(rest.clone())?;
         for (key, value) in page.pairs {

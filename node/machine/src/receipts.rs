@@ -74,7 +74,7 @@ impl Case {
 }
 
 /// The answer kept under `key`, if there is one.
-pub fn recall(view: &impl View, key: &[u8], content: &Content) -> Result<Option<Answer>, Failure> {
+pub fn recall(view: &impl View, key: &Key, content: &Content) -> Result<Option<Answer>, Failure> {
     let Some(receipt) = view.record::<Receipt>(key)? else { return Ok(None) };
     if receipt.content != content.clone().finish() {
         let message = "the operation ID is taken by other content; use a new ID for a new write";

@@ -33,7 +33,7 @@ pub struct Tenant {
 }
 
 /// What changes as a tenant is used.
-#[derive(Message)]
+#[derive(Clone, Copy, Message)]
 pub struct Account {
     #[prost(message, required, tag = "1")]
     pub usage: Usage,
@@ -46,7 +46,7 @@ pub struct Account {
 }
 
 /// What an administrator decides about an application.
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Settings {
     #[prost(uint64, tag = "1")]
     pub tenant: u64,
@@ -60,10 +60,13 @@ pub struct Settings {
     /// Sets its cursors apart from other applications'.
     #[prost(fixed64, tag = "5")]
     pub salt: u64,
+    /// Until a case is erased, a node need not look whether a write is for one.
+    #[prost(bool, tag = "6")]
+    pub has_erased_cases: bool,
 }
 
 /// What changes as an application is used.
-#[derive(Message)]
+#[derive(Clone, Copy, Message)]
 pub struct Counters {
     /// The position of the newest entry.
     #[prost(uint64, tag = "1")]

@@ -10,6 +10,7 @@ use crate::{
     changes::Replaced,
     keys::{self, Key},
     records::Cluster,
+    usage::Meter,
     view::Records,
 };
 
@@ -41,6 +42,8 @@ pub struct Transaction<'a, V> {
     pub now_ms: u64,
     pub writes: Changes,
     pub wakes: Vec<Wake>,
+    /// What a run of one caller's writes has counted, and has yet to store.
+    pub meter: Option<Meter>,
     /// The large records that a tick has read.
     pub work_bytes: usize,
     /// What the running command has replaced in `writes`.
@@ -55,6 +58,7 @@ impl<'a, V: View> Transaction<'a, V> {
             now_ms,
             writes: Changes::with_capacity(bytes),
             wakes: Vec::new(),
+            meter: None,
             work_bytes: 0,
             undo: Vec::new(),
         }
@@ -66,6 +70,11 @@ impl<'a, V: View> Transaction<'a, V> {
 
     pub fn delete(&mut self, key: Key) {
         self.undo.push(self.writes.replace(key, None::<&()>));
+    }
+
+    /// Ends a run of writes. Anything else may read the records that they have changed.
+    pub fn store_meter(&mut self) {
+        self.meter.take().into_iter().for_each(|meter| meter.store(self));
     }
 
     pub fn update_cluster(&mut self, change: impl FnOnce(&mut Cluster)) -> Result<(), Fault> {
@@ -107,7 +116,7 @@ impl<'a, V: View> Transaction<'a, V> {
 }
 
 impl<V: View> View for Transaction<'_, V> {
-    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+    fn get<T>(&self, key: &Key, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
         self.writes.get_over(self.base, key, read)
     }
 

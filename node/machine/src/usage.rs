@@ -3,11 +3,10 @@
 use blackboard_proto::{Code, Error, Usage};
 
 use crate::{
-    Fault, View,
+    ApplicationId, Fault, TenantId, View,
     applications::Application,
-    failure::Failure,
     keys,
-    records::{Account, Counters, Tenant},
+    records::{Account, Counters},
     transaction::Transaction,
     view::Records,
 };
@@ -24,29 +23,57 @@ pub fn bytes(stored_bytes: u64) -> Usage {
     Usage { stored_bytes, cases: 0 }
 }
 
-/// Adds to what is stored, unless that passes a quota. The caller stores `counters`.
-pub fn charge(
-    state: &mut Transaction<impl View>,
-    application: &Application,
-    counters: &mut Counters,
-    added: Usage,
-) -> Result<(), Failure> {
-    let limits = &application.settings.limits;
-    let most = Usage { stored_bytes: limits.max_stored_bytes(), cases: limits.max_cases() };
-    add(&mut counters.usage, added, most, ["application", "an administrator"])?;
-    charge_tenant(state, &application.tenant, added)
+/// The two records that change with everything that an application stores.
+#[derive(Clone, Copy)]
+pub struct Meter {
+    owners: (ApplicationId, TenantId),
+    pub counters: Counters,
+    account: Account,
 }
 
-pub fn charge_tenant(
-    state: &mut Transaction<impl View>,
-    tenant: &Tenant,
-    added: Usage,
-) -> Result<(), Failure> {
-    let mut account: Account = state.required(&keys::account(tenant.id()))?;
-    let most = Usage { stored_bytes: tenant.quota.stored_bytes(), cases: tenant.quota.cases() };
-    add(&mut account.usage, added, most, ["tenant", "the operator"])?;
-    state.put(keys::account(tenant.id()), &account);
-    Ok(())
+impl Meter {
+    pub fn load(view: &impl View, application: &Application) -> Result<Self, Fault> {
+        let owners = (application.id, application.tenant.id());
+        let account = view.required(&keys::account(owners.1))?;
+        Ok(Self { owners, counters: application.counters(view)?, account })
+    }
+
+    pub fn store(self, state: &mut Transaction<impl View>) {
+        state.put(keys::counters(self.owners.0), &self.counters);
+        state.put(keys::account(self.owners.1), &self.account);
+    }
+
+    /// Adds to what is stored, unless that passes a quota.
+    pub fn charge(&mut self, application: &Application, added: Usage) -> Result<(), Error> {
+        let limits = &application.settings.limits;
+        let most = Usage { stored_bytes: limits.max_stored_bytes(), cases: limits.max_cases() };
+        check(self.counters.usage, added, most, ["application", "an administrator"])?;
+        self.charge_within_tenant(application, added)
+    }
+
+    /// The same, whatever the application's own quota.
+    pub fn charge_within_tenant(
+        &mut self,
+        application: &Application,
+        added: Usage,
+    ) -> Result<(), Error> {
+        let quota = &application.tenant.quota;
+        let most = Usage { stored_bytes: quota.stored_bytes(), cases: quota.cases() };
+        check(self.account.usage, added, most, ["tenant", "the operator"])?;
+        self.change(added, u64::saturating_add);
+        Ok(())
+    }
+
+    pub fn refund(&mut self, freed: Usage) {
+        self.change(freed, u64::saturating_sub);
+    }
+
+    fn change(&mut self, by: Usage, combine: impl Fn(u64, u64) -> u64) {
+        for usage in [&mut self.counters.usage, &mut self.account.usage] {
+            usage.stored_bytes = combine(usage.stored_bytes, by.stored_bytes);
+            usage.cases = combine(usage.cases, by.cases);
+        }
+    }
 }
 
 pub fn refund(
@@ -54,24 +81,18 @@ pub fn refund(
     application: &Application,
     freed: Usage,
 ) -> Result<(), Fault> {
-    let mut counters = application.counters(state)?;
-    let mut account: Account = state.required(&keys::account(application.tenant.id()))?;
-    for usage in [&mut counters.usage, &mut account.usage] {
-        usage.stored_bytes = usage.stored_bytes.saturating_sub(freed.stored_bytes);
-        usage.cases = usage.cases.saturating_sub(freed.cases);
-    }
-    state.put(keys::counters(application.id), &counters);
-    state.put(keys::account(application.tenant.id()), &account);
+    let mut meter = Meter::load(state, application)?;
+    meter.refund(freed);
+    meter.store(state);
     Ok(())
 }
 
-fn add(usage: &mut Usage, added: Usage, most: Usage, [owner, who]: [&str; 2]) -> Result<(), Error> {
+fn check(used: Usage, added: Usage, most: Usage, [owner, who]: [&str; 2]) -> Result<(), Error> {
     for (used, added, most, unit) in [
-        (&mut usage.cases, added.cases, most.cases, "cases"),
-        (&mut usage.stored_bytes, added.stored_bytes, most.stored_bytes, "stored bytes"),
+        (used.cases, added.cases, most.cases, "cases"),
+        (used.stored_bytes, added.stored_bytes, most.stored_bytes, "stored bytes"),
     ] {
-        *used += added;
-        if added > 0 && most > 0 && *used > most {
+        if added > 0 && most > 0 && used + added > most {
             let message = format!(
                 "this would pass the {owner}'s quota of {most} {unit}; have some cases erased, \
                  or ask {who} to raise it"

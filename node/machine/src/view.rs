@@ -15,7 +15,7 @@ use crate::{
 /// An ordered map of bytes that does not change while the machine looks at it.
 pub trait View {
     /// What `read` makes of the value under `key`.
-    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault>;
+    fn get<T>(&self, key: &Key, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault>;
 
     /// The keys and values in `range`, in order.
     fn scan(&self, range: Range<Key>) -> impl Iterator<Item = Result<(Key, Bytes), Fault>>;
@@ -29,16 +29,16 @@ pub struct Page {
 
 /// Typed reads, for any view.
 pub trait Records: View {
-    fn record<R: Message + Default>(&self, key: &[u8]) -> Result<Option<R>, Fault> {
+    fn record<R: Message + Default>(&self, key: &Key) -> Result<Option<R>, Fault> {
         self.get(key, decode)?.transpose()
     }
 
-    fn has(&self, key: &[u8]) -> Result<bool, Fault> {
+    fn has(&self, key: &Key) -> Result<bool, Fault> {
         Ok(self.get(key, |_| ())?.is_some())
     }
 
     /// A record that another one points to, so that its absence is damage.
-    fn required<R: Message + Default>(&self, key: &[u8]) -> Result<R, Fault> {
+    fn required<R: Message + Default>(&self, key: &Key) -> Result<R, Fault> {
         self.record(key)?
             .ok_or_else(|| Fault::Damaged(format!("a {} is missing", type_name::<R>())))
     }
@@ -85,7 +85,7 @@ impl Memory {
 }
 
 impl View for Memory {
-    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+    fn get<T>(&self, key: &Key, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
         Ok(self.0.get(key).map(|value| read(value)))
     }
 

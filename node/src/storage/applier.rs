@@ -76,7 +76,7 @@ impl Applier {
         let time_ms = applied.as_ref().map(|applied| applied.time_ms);
         let (outcomes, mut writes, wakes) =
             applied.map(|it| (it.outcomes, it.writes, it.wakes)).unwrap_or_default();
-        writes.set(&keys::node(), Some(&self.progress.encode_to_vec()));
+        writes.set(keys::node(), Some(&self.progress.encode_to_vec()));
         let unstored_bytes = self.snapshots.state.live().layers.write(&writes);
         self.snapshots.state.applied.send_modify(|applied| {
             applied.index = entry.log_id.index;

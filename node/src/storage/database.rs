@@ -156,12 +156,12 @@ impl Database {
 
     fn iterate(&self, options: ReadOptions) -> impl Iterator<Item = Result<(Key, Bytes), Fault>> {
         let pairs = self.db.iterator_opt(IteratorMode::Start, options);
-        pairs.map(|pair| pair.or_fault().map(|(key, value)| (Key::from_slice(&key), value.into())))
+        pairs.map(|pair| pair.or_fault().map(|(key, value)| (Key::from(&*key), value.into())))
     }
 }
 
 impl View for Database {
-    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+    fn get<T>(&self, key: &Key, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
         let stored = || self.db.get_pinned(key).or_fault();
         if !keys::is_hot(key) {
             return Ok(stored()?.as_deref().map(read));
@@ -170,7 +170,7 @@ impl View for Database {
             Some(value) => value,
             None => {
                 let value = stored()?.as_deref().map(Bytes::copy_from_slice);
-                self.hot.insert(Key::from_slice(key), value.clone());
+                self.hot.insert(key.clone(), value.clone());
                 value
             }
         };

@@ -32,9 +32,7 @@ impl Deleted {
     /// After a restart, all that is known is which tables hold deletions.
     pub fn found_in(files: Vec<LiveFile>) -> Self {
         let span = |file: &LiveFile| {
-            Some(
-                Key::from_slice(file.start_key.as_ref()?)..=Key::from_slice(file.end_key.as_ref()?),
-            )
+            Some(Key::from(file.start_key.as_deref()?)..=Key::from(file.end_key.as_deref()?))
         };
         let spans = files.iter().filter(|file| file.num_deletions > 0).filter_map(span);
         let spans = spans.sorted_by(|a, b| a.start().cmp(b.start()));
@@ -63,7 +61,7 @@ mod tests {
 
     #[test]
     fn deletions_share_a_span_only_within_a_table() {
-        let span = |first: u8, last: u8| Key::from_slice(&[first])..=Key::from_slice(&[last]);
+        let span = |first: u8, last: u8| Key::from(&[first][..])..=Key::from(&[last][..]);
         let (tables, mut deleted) =
             (Tables(vec![vec![10], vec![20], vec![30]]), Deleted::default());
         deleted.add([12, 15, 31].map(|key| span(key, key)), &tables);

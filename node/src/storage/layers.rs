@@ -43,7 +43,7 @@ impl Layers {
     /// Makes `changes` visible all at once, and returns the bytes that wait to be stored.
     pub fn write(&self, changes: &Changes) -> usize {
         let newest = &mut self.recent.write().newest;
-        changes.iter().for_each(|(key, value)| newest.set(key, value));
+        changes.iter().for_each(|(key, value)| newest.set(key.clone(), value));
         newest.bytes()
     }
 
@@ -68,7 +68,7 @@ impl Layers {
 }
 
 impl<V: View> View for Over<'_, V> {
-    fn get<T>(&self, key: &[u8], read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
+    fn get<T>(&self, key: &Key, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, Fault> {
         self.0.get_over(self.1, key, read)
     }
 

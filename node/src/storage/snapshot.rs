@@ -66,7 +66,7 @@ impl Checkpoint {
                 for pair in database.pairs() {
                     let (key, value) = pair?;
                     bytes += key.len() + value.len();
-                    chunk.push(Pair { key: key.into_vec().into(), value });
+                    chunk.push(Pair { key: key.to_vec().into(), value });
                     if bytes >= limits::REPLICATION_BYTES {
                         bytes = 0;
                         if sender.blocking_send(Ok(std::mem::take(&mut chunk))).is_err() {
@@ -103,7 +103,7 @@ impl Incoming {
 
     pub async fn add(mut self, pairs: Vec<Pair>) -> Result<Self, Fault> {
         for Pair { key, value } in pairs {
-            self.unstored.set(&key, Some(&value));
+            self.unstored.set(key[..].into(), Some(&value));
         }
         if self.unstored.bytes() < limits::RECENT_STATE_BYTES {
             return Ok(self);

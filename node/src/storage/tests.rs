@@ -188,14 +188,15 @@ async fn the_state_reads_the_same_before_and_after_a_flush_and_a_restart() {
     let (folder, store) = create();
     let write = |pairs: &[(u8, Option<&[u8]>)]| {
         let mut changes = Changes::default();
-        // 8 starts the key of a case, which is cached.
-        pairs.iter().for_each(|&(key, value)| changes.set(&[8, key], value));
+        // 128 starts the key of a case, which is cached.
+        pairs.iter().for_each(|&(key, value)| changes.set([128, key][..].into(), value));
         store.state.live().layers.write(&changes);
     };
     let check = |state: &State, expected: &[&[u8]]| {
         state.read(|view| {
-            let got = (1..=3).filter_map(|key| view.get(&[8, key], <[u8]>::to_vec).unwrap());
-            let scanned = view.scan([8][..].into()..[9][..].into()).map(|pair| pair.unwrap().1);
+            let got =
+                (1..=3).filter_map(|key| view.get(&[128, key][..].into(), <[u8]>::to_vec).unwrap());
+            let scanned = view.scan([128][..].into()..[129][..].into()).map(|pair| pair.unwrap().1);
             assert_eq!(got.collect::<Vec<_>>(), expected);
             assert_eq!(scanned.collect::<Vec<_>>(), expected);
         });
