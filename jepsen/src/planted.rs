@@ -65,7 +65,7 @@ const BUGS: [Bug; 6] = [
                 "node/src/service/write.rs",
                 "let (index, mut outcome) = loop {",
                 "self.barrier.wait().await?;
-                if let Some(refusal) = self.read(|view| machine::refusal_of(view, &command))? {
+                if let Some(refusal) = self.read(|view| machine::refusal_of(view, caller, &command))? {
                     return Err(refusal);
                 }
                 if let Some(machine::Action::Request(request)) = &mut command.action

@@ -9,7 +9,7 @@ use crate::{
     applications::Application,
     failure::{Failure, refusal, separate},
     keys,
-    records::{Access, Credential, Tenant},
+    records::{Access, Cluster, Credential, Tenant},
     view::Records,
 };
 
@@ -19,6 +19,8 @@ pub struct Caller {
     id: CredentialId,
     pub(crate) credential: Credential,
     pub(crate) reach: Reach,
+    /// The cluster's count of acts when this was looked up, if it was kept for later calls.
+    as_of: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -58,7 +60,8 @@ pub struct Operator(());
 
 /// Looks up a token, so that the edge can turn strangers away before they cost anything.
 pub fn authenticate(view: &impl View, id: CredentialId) -> Result<Result<Caller, Error>, Fault> {
-    separate(Caller::load(view, id))
+    let as_of = Some(view.cluster()?.acts);
+    separate(Caller::load(view, id).map(|caller| Caller { as_of, ..caller }))
 }
 
 /// Whether the cluster has the token, even if it has ended.
@@ -74,16 +77,36 @@ impl Caller {
         let unknown = || refused("the token is unknown here, or its application was erased");
         let credential: Credential = view.record(&keys::credential(id))?.ok_or_else(unknown)?;
         match credential.reach(view)?.ok_or_else(unknown)? {
-            Ok(reach) => Ok(Self { id, credential, reach }),
+            Ok(reach) => Ok(Self { id, credential, reach, as_of: None }),
             Err(TokenState::Expired) => Err(refused("the token has expired")),
             Err(_) => Err(refused("the token was revoked")),
         }
     }
 
+    /// Runs `call` with the caller as `view` has it. That takes no look-up if nothing has changed.
+    pub(crate) fn as_in<T>(
+        &self,
+        view: &impl View,
+        call: impl FnOnce(&Self, &Cluster) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let cluster = view.cluster()?;
+        let has_expired =
+            self.credential.expires_at_ms.is_some_and(|end_ms| end_ms <= cluster.time_ms);
+        match self.is_as_of(cluster.acts) && !has_expired {
+            true => call(self, &cluster),
+            false => call(&Self::load(view, self.id)?, &cluster),
+        }
+    }
+
+    /// Whether it was looked up after this many [acts](crate::acts).
+    pub fn is_as_of(&self, acts: u64) -> bool {
+        self.as_of == Some(acts)
+    }
+
     /// The holder of the admin token that a node was started with, before the cluster is known to
     /// have it. Each operation looks the token up again, so this opens only what needs no state.
     pub fn founder(id: CredentialId) -> Self {
-        Self { id, credential: Credential::default(), reach: Reach::Operator }
+        Self { id, credential: Credential::default(), reach: Reach::Operator, as_of: None }
     }
 
     /// What stands for the caller in commands and queries.

@@ -110,7 +110,7 @@ pub fn record(
     account.act_bytes += ACT_BYTES + event.encoded_len() as u64;
     state.put(keys::account(log), &account);
     state.put(keys::event(log, event.sequence), &event);
-    Ok(())
+    state.update_cluster(|cluster| cluster.acts += 1)
 }
 
 /// The sequence that the running act will get.

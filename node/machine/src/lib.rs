@@ -60,7 +60,7 @@ pub use command::{Action, Batch, Bootstrap, Command, Tick};
 pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
 pub use ids::{ApplicationId, CredentialId, TenantId};
-pub use operations::{Applied, apply, cluster_time_ms, query};
+pub use operations::{Applied, acts, apply, cluster_time_ms, query};
 pub use preview::{Preview, missed_page, preview, refusal_of};
 pub use purge::{Purges, purges};
 pub use transaction::Wake;

@@ -76,8 +76,13 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
 }
 
 /// Answers an operation that only reads, as of `view`.
-pub fn query(view: &impl View, caller: CredentialId, query: &Checked) -> Result<Outcome, Fault> {
-    separate(read(view, caller, query.operation()))
+pub fn query(view: &impl View, caller: &Caller, query: &Checked) -> Result<Outcome, Fault> {
+    separate(caller.as_in(view, |caller, _| read(view, caller, query.operation())))
+}
+
+/// How many administrative acts there have been.
+pub fn acts(view: &impl View) -> Result<u64, Fault> {
+    Ok(view.cluster()?.acts)
 }
 
 /// The latest time stamped in the log.
@@ -86,7 +91,7 @@ pub fn cluster_time_ms(view: &impl View) -> Result<u64, Fault> {
 }
 
 /// A handler takes the proof of the right that it needs, so no row can leave out its check.
-fn write(
+pub(crate) fn write(
     state: &mut Transaction<impl View>,
     caller: &Caller,
     operation: Operation,
@@ -125,15 +130,14 @@ fn administer(
     }
 }
 
-fn read(view: &impl View, caller: CredentialId, operation: &Operation) -> Result<Answer, Failure> {
-    let caller = Caller::load(view, caller)?;
+fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answer, Failure> {
     let reader = |case_id| caller.reader(case_id, operation.conversation().unwrap_or(&None));
     let admin = || caller.administrator();
     Ok(match operation {
         Operation::Read(it) => pages::read(view, &reader(Some(&it.case_id))?, it)?.into(),
         Operation::ListCases(it) => listing::readable(view, &reader(None)?, it)?.into(),
         Operation::Poll(it) => feed::poll(view, &reader(feed::case_of(it))?, it)?.into(),
-        Operation::Identify(_) => tokens::identify(view, &caller)?.into(),
+        Operation::Identify(_) => tokens::identify(view, caller)?.into(),
         Operation::GetApplication(it) => applications::get(view, admin()?, it)?.into(),
         Operation::ListApplications(it) => applications::list(view, admin()?, it)?.into(),
         Operation::ListTokens(it) => tokens::list(view, admin()?, it)?.into(),

@@ -1,10 +1,12 @@
 //! What a node looks up around a write, outside the log. None of it decides an outcome by itself.
 
-use blackboard_proto::{Error, ReadResponse, WriteRequest, change::Intent, limits::WRITE_BYTES};
+use blackboard_proto::{
+    Error, ReadResponse, Request, WriteRequest, change::Intent, limits::WRITE_BYTES,
+};
 
 use crate::{
-    Batch, Caller, Command, CredentialId, Fault, View, apply, failure::separate, keys, pages,
-    records::CaseMark, view::Records,
+    Action, Caller, Command, Fault, View, failure::separate, keys, operations, pages,
+    records::CaseMark, transaction::Transaction, view::Records,
 };
 
 /// What a node should know of a write before it proposes it.
@@ -39,24 +41,37 @@ pub fn preview(view: &impl View, caller: &Caller, write: &WriteRequest) -> Resul
     Ok(Preview { case_is_erased, evidence_bytes })
 }
 
-/// The refusal that `command` would meet if it were applied to `view`.
-pub fn refusal_of(view: &impl View, command: &Command) -> Result<Option<Error>, Fault> {
-    let outcome = apply(view, Batch::new(0, vec![command.clone()]))?.outcomes.pop();
-    Ok(outcome.and_then(Result::err))
+/// The refusal that the caller's `command` would meet if it were applied to `view`.
+pub fn refusal_of(
+    view: &impl View,
+    caller: &Caller,
+    command: &Command,
+) -> Result<Option<Error>, Fault> {
+    let Some(Action::Request(Request { operation: Some(operation) })) = &command.action else {
+        return Ok(None);
+    };
+    let outcome = caller.as_in(view, |caller, cluster| {
+        operations::write(
+            &mut Transaction::new(view, cluster.time_ms, 0),
+            caller,
+            operation.clone(),
+        )
+    });
+    Ok(separate(outcome)?.err())
 }
 
 /// The first page of what a stale writer missed: the entries after the revision that it expected,
 /// up to the one at which it was refused. There is none for a caller who may not read the case.
 ///
-/// This is no part of [`apply`], because only the node that answers the caller needs it.
+/// This is no part of [`apply`](crate::apply), because only the node that answers the caller needs it.
 pub fn missed_page(
     view: &impl View,
-    caller: CredentialId,
+    caller: &Caller,
     case_id: &str,
     expected_revision: u64,
     current_revision: u64,
 ) -> Result<Option<ReadResponse>, Fault> {
-    let page = Caller::load(view, caller).and_then(|caller| {
+    let page = caller.as_in(view, |caller, _| {
         let reader = caller.reader(Some(case_id), &None)?;
         let case = pages::accessible(view, &reader, case_id)?;
         Ok(pages::page(view, &reader, &case, expected_revision, current_revision)?)

@@ -20,6 +20,9 @@ pub struct Cluster {
     pub running_purges: u64,
     #[prost(uint64, tag = "6")]
     pub finished_purges: u64,
+    /// Counts the administrative acts, which alone change what a token may do.
+    #[prost(uint64, tag = "9")]
+    pub acts: u64,
 }
 
 #[derive(Clone, Message)]

@@ -5,7 +5,7 @@ mod samples;
 
 use std::{fs, sync::LazyLock};
 
-use blackboard_machine::{Batch, Command, CredentialId, Fault, Memory, apply, query};
+use blackboard_machine::{Batch, Caller, Command, CredentialId, Fault, Memory, apply, query};
 use blackboard_proto::{Checked, Request};
 use openraft::{
     EntryPayload, RaftLogReader,
@@ -74,7 +74,7 @@ fn run(state: &Memory, caller: CredentialId, checked: Checked) -> Result<(), Fau
             apply(state, Batch::new(2, vec![Command::request(caller, checked), Command::tick()]))
                 .map(drop)
         }
-        false => query(state, caller, &checked).map(drop),
+        false => query(state, &Caller::founder(caller), &checked).map(drop),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use blackboard_machine::{Batch, Command, CredentialId, Memory, apply};
+use blackboard_machine::{Batch, Caller, Command, CredentialId, Memory, apply};
 use blackboard_proto::{read_request::Start, *};
 
 const ADMIN: CredentialId = CredentialId([1; 16]);
@@ -139,12 +139,18 @@ fn every_operation_has_a_sample_that_passes() {
     let samples = requests();
     for name in Operation::NAMES {
         let passes = |(caller, operation): &(CredentialId, Operation)| match operation.writes() {
-            true => blackboard_machine::refusal_of(&*STATE, &command((*caller, operation.clone())))
-                .unwrap()
-                .is_none(),
+            true => blackboard_machine::refusal_of(
+                &*STATE,
+                &Caller::founder(*caller),
+                &command((*caller, operation.clone())),
+            )
+            .unwrap()
+            .is_none(),
             false => {
                 let checked = Checked::new(operation.clone()).unwrap();
-                blackboard_machine::query(&*STATE, *caller, &checked).unwrap().is_ok()
+                blackboard_machine::query(&*STATE, &Caller::founder(*caller), &checked)
+                    .unwrap()
+                    .is_ok()
             }
         };
         assert!(samples.iter().filter(|it| it.1.name() == *name).any(passes), "{name}");

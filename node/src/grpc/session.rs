@@ -39,6 +39,9 @@ pub fn open(
         while ending.is_none() || !running.is_empty() {
             if read_bytes >= limits::SESSION_TURN_BYTES {
                 read_bytes = 0;
+                if !service.is_fresh(&caller) {
+                    caller = service.look_up(caller.id()).map_or(caller, Arc::new);
+                }
                 tokio::task::yield_now().await;
             }
             let reply = tokio::select! {

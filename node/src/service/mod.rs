@@ -83,6 +83,11 @@ impl Service {
         self.read(|view| machine::authenticate(view, id))?
     }
 
+    /// Whether calls are spared looking `caller` up. They are right either way.
+    pub fn is_fresh(&self, caller: &Caller) -> bool {
+        self.read(|view| machine::acts(view)).is_ok_and(|acts| caller.is_as_of(acts))
+    }
+
     /// A place for a session, and a signal for each time that it should look its caller up again.
     pub fn admit_session(&self, caller: &Caller) -> Result<(Slot, watch::Receiver<()>), Error> {
         self.check_serving()?;
@@ -129,7 +134,7 @@ impl Service {
     }
 
     async fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {
-        self.read_for(caller, |view| machine::query(view, caller.id(), checked)).await?
+        self.read_for(caller, |view| machine::query(view, caller, checked)).await?
     }
 
     /// For a read that may be long.

@@ -17,7 +17,7 @@ impl Service {
         let (mut command, mut may_be_outrun) = (Command::request(caller.id(), checked), true);
         if preview.case_is_erased {
             Box::pin(self.barrier.wait()).await?;
-            self.read(|view| machine::refusal_of(view, &command))?.map_or(Ok(()), Err)?;
+            self.read(|view| machine::refusal_of(view, caller, &command))?.map_or(Ok(()), Err)?;
         }
         let (index, mut outcome) = loop {
             let (holder, guard) = (Holder::of(caller), guard.as_ref().filter(|_| may_be_outrun));
@@ -26,7 +26,9 @@ impl Service {
                 (index, Proposed::Outrun(outrun)) => {
                     // The rival's entry does for this refusal what a quorum check does for a read.
                     self.barrier.catch_up(index).await?;
-                    if let Some(refusal) = self.read(|view| machine::refusal_of(view, &outrun))? {
+                    if let Some(refusal) =
+                        self.read(|view| machine::refusal_of(view, caller, &outrun))?
+                    {
                         break (index, Err(refusal));
                     }
                     (command, may_be_outrun) = (*outrun, false);
@@ -40,7 +42,7 @@ impl Service {
         {
             let missed = self
                 .read_for(caller, |view| {
-                    machine::missed_page(view, caller.id(), &case_id, expected, current)
+                    machine::missed_page(view, caller, &case_id, expected, current)
                 })
                 .await;
             error.missed = missed.ok().flatten().map(Box::new);

@@ -1,7 +1,10 @@
 //! A machine over memory, driven as a node would drive it.
 
+use std::collections::HashMap;
+
 use blackboard_machine::{
-    Applied, Batch, Command, CredentialId, Memory, Wake, apply, next_deadline_ms, query,
+    Applied, Batch, Caller, Command, CredentialId, Memory, Wake, apply, authenticate,
+    next_deadline_ms, query,
 };
 use blackboard_proto::{
     CaptureRequest, Checked, Conversation, EraseApplicationRequest, EraseCaseRequest,
@@ -14,11 +17,12 @@ use sha2::{Digest, Sha256};
 pub const HISTORY_ID: u64 = 7;
 pub const ADMIN: &str = "admin";
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Board {
     pub state: Memory,
     /// The stamp of the next batch.
     pub clock_ms: u64,
+    sessions: HashMap<String, Caller>,
 }
 
 /// In these tests, a token is whatever name it goes by.
@@ -53,12 +57,21 @@ impl Board {
 
     pub fn call(&mut self, token: &str, operation: impl Into<Operation>) -> Outcome {
         let checked = Checked::new(operation)?;
+        self.sessions.entry(token.into()).or_insert_with(|| {
+            let found = authenticate(&self.state, credential(token)).unwrap();
+            found.unwrap_or(Caller::founder(credential(token)))
+        });
         match checked.operation().writes() {
             true => {
                 self.apply(vec![Command::request(credential(token), checked)]).outcomes.remove(0)
             }
-            false => query(&self.state, credential(token), &checked).unwrap(),
+            false => query(&self.state, self.caller(token), &checked).unwrap(),
         }
+    }
+
+    /// As a session holds it: looked up once, however long ago.
+    pub fn caller(&self, token: &str) -> &Caller {
+        &self.sessions[token]
     }
 
     pub fn ask<R: Typed>(&mut self, token: &str, request: R) -> R::Response {

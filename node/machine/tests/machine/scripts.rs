@@ -109,8 +109,13 @@ impl Runner {
                     if let (Code::Stale, Some(from), Some(to)) =
                         (error.code(), *expect, error.current_revision)
                     {
-                        let missed =
-                            missed_page(&self.board.state, credential(agent), case, from, to);
+                        let missed = missed_page(
+                            &self.board.state,
+                            self.board.caller(agent),
+                            case,
+                            from,
+                            to,
+                        );
                         error.missed = missed.unwrap().map(Box::new);
                     }
                     error
