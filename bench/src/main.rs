@@ -1,11 +1,9 @@
 //! `make bench`: the same workloads against Blackboard, etcd and NATS JetStream.
 //!
-//! `suite` lists what is measured and the target for each figure. A `workloads` function drives any
-//! of the `systems` through one small trait, notes each acknowledgement in a `ledger`, and returns
-//! `figures`. Every measurement gets a new cluster of three processes.
+//! `suite` lists what is measured and the target for each figure. A `workloads` function puts the
+//! load of `blackboard_load` on any of the `systems`. Every measurement gets a new cluster of three
+//! processes.
 
-mod figures;
-mod ledger;
 mod report;
 mod suite;
 mod systems;
@@ -32,7 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Arguments {
     #[command(flatten)]
     programs: Programs,
-    /// The workloads to run, by name [default: all but `endurance`, `erase` and `erase-more`]
+    /// The workloads to run, by name [default: all but `endurance`, `erase`, `backup` and their `-more`]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     only: Vec<String>,
     /// The systems to run [default: all]

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use anyhow::Context;
 use blackboard_harness::Signal;
+use blackboard_load::{
+    USUAL_BYTES,
+    figures::Metric::{self, *},
+};
 use itertools::Itertools;
 use serde::Serialize;
 
 use self::Target::{AtLeast, AtMost, Times};
 use crate::{
-    figures::Metric::{self, *},
     systems::System::{self, *},
-    workloads::{Drive, USUAL_BYTES, Via},
+    workloads::{Drive, Via},
 };
 
 /// The peers that sync before they acknowledge. The better of them is "the best peer".
@@ -139,6 +142,8 @@ fn all() -> impl Iterator<Item = Workload> {
             .on(&[Blackboard]),
         erasure("erase", "Erasing a million entries", 1_000_000),
         erasure("erase-more", "Erasing ten million entries", 10_000_000),
+        new("backup", "Operating on 200 MB", Drive::Operate { entries: 300_000 }).endurance(),
+        new("backup-more", "Operating on 2 GB", Drive::Operate { entries: 3_000_000 }).endurance(),
         new(
             "endurance",
             "10 million entries, and ten minutes",

@@ -2,6 +2,7 @@
 //! crate, and `reports` says how each result looks to a person and to a script.
 
 mod arguments;
+mod bench;
 mod deploy;
 mod input;
 mod output;

@@ -3,13 +3,12 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use blackboard_proto::{
-    Checked, Conversation, IdentifyRequest, ListCasesRequest, Operation, StatusRequest,
-    StatusResponse, Typed,
+    Checked, Conversation, IdentifyRequest, ListCasesRequest, Operation, Typed,
 };
-use futures::future::select_ok;
 
 use crate::{
-    Case, CaseSummary, Code, Cursor, Error, Identity, Listing, Profile, Result, Subscription,
+    Case, CaseSummary, Cursor, Identity, Listing, Profile, Result, Subscription,
+    link::Link,
     polls::Polls,
     retry::{self, Policy},
     router::Router,
@@ -20,9 +19,9 @@ use crate::{
 /// Clones are cheap and share their connections, so make one and clone it into each task.
 #[derive(Clone, Debug)]
 pub struct Client {
-    router: Arc<Router>,
+    pub(crate) router: Arc<Router>,
     polls: Arc<Polls>,
-    policy: Policy,
+    pub(crate) policy: Policy,
     conversation: Option<Arc<Conversation>>,
 }
 
@@ -70,7 +69,7 @@ impl Client {
     }
 
     /// A client whose calls come from this conversation, and are bound to the deployment that is now
-    /// in force. After another one, they all get [`Code::BindingStale`] until you bind again.
+    /// in force. After another one, they all get [`BindingStale`](crate::Code::BindingStale) until you bind again.
     pub async fn bind(&self, conversation_id: impl Into<String>) -> Result<Self> {
         Ok(self.bound_to(conversation_id, self.identify().await?.deployment))
     }
@@ -126,19 +125,6 @@ impl Client {
         Subscription::new(client, self.polls.clone(), cursor)
     }
 
-    /// The cluster as the first node to answer sees it. This needs an operator, but no quorum.
-    pub async fn status(&self) -> Result<StatusResponse> {
-        let asked = self.router.links().iter().map(|link| {
-            Box::pin(async move {
-                let answer = link.connect().await?.status(link.authorized(StatusRequest {})).await;
-                answer.map(tonic::Response::into_inner).map_err(|status| link.error(&status))
-            })
-        });
-        let first = tokio::time::timeout(self.policy.deadline, select_ok(asked)).await;
-        let silence = |_| Error::new(Code::Unavailable, "no node answered; check that they run");
-        Ok(first.map_err(silence)??.0)
-    }
-
     /// Runs any operation of the schema, such as a write of several changes.
     pub async fn call<R: Typed>(&self, request: R) -> Result<R::Response> {
         let mut operation: Operation = request.into();
@@ -146,6 +132,14 @@ impl Client {
             *unset = self.conversation.as_deref().cloned();
         }
         R::response(retry::call(&self.router, self.policy, Checked::new(operation)?).await?)
+    }
+
+    /// For a call outside a session, which must be safe to repeat.
+    pub(crate) async fn through_a_serving_node<T, F>(&self, call: impl Fn(Link) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        retry::outside_session(&self.router, self.policy, call).await
     }
 
     /// `turn` takes a request and its page, and returns the page's items and the next request.

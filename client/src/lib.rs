@@ -25,11 +25,13 @@
 //! The crate runs on tokio.
 
 mod application;
+mod backups;
 mod case;
 mod client;
 mod dial;
 mod evidence;
 mod link;
+mod members;
 mod polls;
 mod profile;
 mod retry;
@@ -40,6 +42,7 @@ mod tenant;
 mod tokens;
 
 pub use application::Application;
+pub use backups::{Backup, verify_backup};
 /// Every message of the schema, for [`Client::call`].
 pub use blackboard_proto as proto;
 pub use blackboard_proto::{
@@ -52,6 +55,7 @@ pub use case::Case;
 pub use client::Client;
 pub use evidence::{Captured, Recorder};
 pub use futures::{Stream, StreamExt, TryStreamExt};
+pub use members::ClusterMember;
 pub use profile::Profile;
 pub use subscription::Subscription;
 pub use tenant::Tenant;

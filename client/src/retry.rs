@@ -6,10 +6,10 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use blackboard_proto::{Checked, Operation, Outcome};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Code, Error, router::Router};
+use crate::{Code, Error, Result, link::Link, router::Router};
 
 /// A node answers within this time or never, as when a proxy loses the reply.
-const ATTEMPT: Duration = Duration::from_secs(6);
+pub const ATTEMPT: Duration = Duration::from_secs(6);
 /// Longer deadlines are cut to this, so that adding one to the clock cannot overflow.
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
@@ -68,6 +68,34 @@ pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome 
         sleep(pause).await;
     };
     Err(if in_doubt.is_some() { after_unknown(operation, error) } else { error })
+}
+
+/// The deadline bounds the retries, and not an attempt that has begun, which may be long.
+pub async fn outside_session<T, F>(
+    router: &Router,
+    policy: Policy,
+    call: impl Fn(Link) -> F,
+) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let (deadline, mut pauses) = (Instant::now() + policy.deadline.min(FOREVER), PAUSES.build());
+    let mut doubt: Option<Error> = None;
+    loop {
+        let error = match async { call(router.serving_link(deadline).await?).await }.await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
+        };
+        let pause = pauses.next().unwrap_or_default();
+        if !(error.is_retryable() && policy.retries) || Instant::now() + pause >= deadline {
+            return Err(match doubt.filter(|_| !error.may_have_applied()) {
+                Some(doubt) => Error { cause: Some(error.into()), ..doubt },
+                None => error,
+            });
+        }
+        doubt = Some(error).filter(Error::may_have_applied).or(doubt);
+        sleep(pause).await;
+    }
 }
 
 fn unanswered(operation: &Operation, url: &str) -> Error {

@@ -76,6 +76,11 @@ impl Router {
         }
     }
 
+    pub async fn serving_link(&self, deadline: Instant) -> Result<Link> {
+        let session = self.session(deadline).await?;
+        Ok(self.links.iter().find(|it| it.url == session.url).expect("a link made it").clone())
+    }
+
     fn start_idle_links(&self) {
         let mut tasks = self.tasks.lock();
         while tasks.try_join_next().is_some() {}

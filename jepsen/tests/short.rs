@@ -24,6 +24,6 @@ fn three_nodes_keep_their_promises_through_kills_damage_and_lost_replies() {
 }
 
 #[test]
-fn five_nodes_keep_their_promises_through_partitions() {
-    pass("5", "flap,partition,bridge,one-way");
+fn five_nodes_keep_their_promises_through_partitions_and_changes_of_members() {
+    pass("5", "flap,partition,bridge,one-way,wipe,rejoin,moved-leader");
 }

@@ -24,7 +24,7 @@ use tempfile::NamedTempFile;
 use crate::raft::NodeId;
 
 /// The version of everything in the folder. A node refuses any other.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 pub const IDENTITY_FILE: &str = "identity.json";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -101,6 +101,16 @@ impl Folder {
             fs::rename(self.store(), self.path.join("damaged")).map_err(|it| self.failed(it))?;
         }
         self.update(|identity| (identity.node_id, identity.phase) = (rand::random(), Phase::Empty))
+    }
+
+    /// Makes this an empty node, for one whose cluster has removed it. Erasure would no longer reach
+    /// its files.
+    pub fn discard_store(&self) -> Result<(), Fault> {
+        self.update(|identity| {
+            (identity.node_id, identity.phase) = (rand::random(), Phase::Empty);
+        })?;
+        remove_folder(&self.store()).map_err(|error| self.failed(error))?;
+        self.discard_damaged()
     }
 
     pub fn discard_damaged(&self) -> Result<(), Fault> {

@@ -10,6 +10,9 @@ use tokio::sync::watch;
 pub enum Cause {
     #[error(transparent)]
     Fault(#[from] Fault),
+    /// An operator has taken the node out of its cluster.
+    #[error("the cluster has removed this node")]
+    Removed,
     /// The node's settings and its cluster disagree, or Raft has stopped.
     #[error("{0}")]
     Other(String),

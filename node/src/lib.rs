@@ -13,10 +13,11 @@
 //! |---|---|
 //! | `grpc` | The client port: tokens, unary calls and sessions. It knows no rule. |
 //! | `service` | What every surface shares: fair shares, batching writes, quorum checks, waiting polls. |
-//! | `cluster` | This node among the others: the leader, founding and joining, time, upkeep, scrubbing. |
+//! | `cluster` | This node among the others: the leader, members, time, disk space, upkeep, scrubbing. |
 //! | `raft` | openraft's types and timings, and their encoding. |
 //! | `peers` | The peer port, in both directions. |
 //! | `storage` | The log, and the state and its snapshots in RocksDB. |
+//! | `backup` | The bytes of a backup. |
 //! | `folder` | The data folder, and the identity that belongs to it. |
 //! | `tls`, `secrets` | Loading certificates, and making them. |
 //! | `monitor` | Metrics, health and readiness. |
@@ -25,6 +26,7 @@
 //! Every bound and timeout is in `limits`. The rules of cases, tokens and expiry are not here at
 //! all: they are the machine's.
 
+mod backup;
 mod cluster;
 mod folder;
 #[cfg(test)]

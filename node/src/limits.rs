@@ -106,6 +106,16 @@ pub const DRAIN: Duration = ms(5000);
 /// How often the certificates' files are compared with those in use.
 pub const CERTIFICATE_CHECK: Duration = ms(1000);
 
+/// The room that new data leaves free, unless that is over a quarter of the disk. The log takes up to
+/// half of it, and erasing needs the rest to rewrite tables.
+pub const DISK_RESERVE_BYTES: u64 = 512 << 20;
+/// How often a leader asks whether every member supports a higher feature level.
+pub const LEVEL_CHECK: Duration = ms(200);
+/// How long a node may take to reach the entry of a comparison, and keeps its state for it.
+pub const COMPARISON_WAIT: Duration = ms(10_000);
+/// No frame of a backup is larger: it ends with the record that takes it past a message of entries.
+pub const BACKUP_FRAME_BYTES: usize = 4 << 20;
+
 // Erasure. These three, and the time to rewrite tables, add up to the stated minute.
 
 /// Erasures that follow each other share a scrub, since each one costs a snapshot.

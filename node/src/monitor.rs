@@ -59,7 +59,7 @@ pub async fn serve(
     let ready = async move || match probed.is_ready() {
         true => (StatusCode::OK, "ready\n"),
         false => {
-            (StatusCode::SERVICE_UNAVAILABLE, "not a voter in touch with a quorum, or stopping\n")
+            (StatusCode::SERVICE_UNAVAILABLE, "not a member in touch with a quorum, or stopping\n")
         }
     };
     let routes = Router::new()
@@ -82,13 +82,31 @@ pub async fn serve(
 fn sample(service: &Service) {
     let raft = service.cluster.raft.metrics().borrow_watched().clone();
     let index = |log_id: Option<crate::raft::LogId>| log_id.map_or(0, |it| it.index);
-    for (name, help, value) in [
+    let (cluster, report) = (&service.cluster, service.cluster.report());
+    let expiry = report.certificate_expires_at_ms.map(|ms| {
+        (
+            "blackboard_certificate_expiry_seconds",
+            "When the first of its certificates ends",
+            ms / 1000,
+        )
+    });
+    for (name, help, value) in expiry.into_iter().chain([
         ("blackboard_ready", "1 if /readyz passes", service.is_ready().into()),
         ("blackboard_leader", "1 if this node leads", raft.state.is_leader().into()),
+        ("blackboard_erasing", "1 while erased content is in its files", report.erasing.into()),
+        ("blackboard_voters", "The members that have a vote", cluster.voters() as u64),
         (
-            "blackboard_erasing",
-            "1 while erased content is in its files",
-            service.cluster.is_erasing().into(),
+            "blackboard_feature_level",
+            "The feature level in force",
+            cluster.state.applied().level.into(),
+        ),
+        ("blackboard_stored_bytes", "The size of its tables", report.stored_bytes),
+        ("blackboard_disk_bytes", "The size of its disk", report.disk_bytes),
+        ("blackboard_disk_free_bytes", "What is free on its disk", report.disk_free_bytes),
+        (
+            "blackboard_disk_reserve_bytes",
+            "With less free, new data is refused",
+            report.disk_reserve_bytes,
         ),
         ("blackboard_clock_seconds", "This node's wall clock", wall_clock_ms() / 1000),
         ("blackboard_term", "The Raft term", raft.current_term),
@@ -100,7 +118,7 @@ fn sample(service: &Service) {
             "Subscribers waiting for an entry",
             service.waiting_polls() as u64,
         ),
-    ] {
+    ]) {
         describe_gauge!(name, help);
         gauge!(name).set(value as f64);
     }

@@ -12,7 +12,7 @@ use tokio::{net::TcpListener, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Options},
     folder::{Folder, Phase},
     grpc,
     halt::{Cause, Halt},
@@ -51,15 +51,22 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
     let metrics = monitor::install()?;
     let (halt, wakeups) = (Halt::default(), Arc::new(Wakeups::default()));
     let store = open_store(&folder, &halt, &wakeups).with_context(|| format!("in {data:?}"))?;
-    let cluster = Cluster::start(folder.clone(), store, peer_settings, halt.clone()).await?;
+    let options = Options {
+        feature_level: settings.feature_level,
+        disk_reserve_bytes: settings.disk_reserve.map(|it| it.as_u64()),
+        snapshot_every_bytes: settings.tuning.snapshot_every.as_u64(),
+        client_tls: tls.clone(),
+    };
+    let cluster =
+        Cluster::start(folder.clone(), store, peer_settings, options, halt.clone()).await?;
     let service = Service::start(cluster.clone(), wakeups, CredentialId::of(&admin_token));
     let node_id = format!("{:016x}", cluster.me.id);
     tracing::info!(node = settings.name, node_id, port = settings.port, ?data, "started");
 
     let mut tasks = JoinSet::new();
     tasks.spawn(monitor::serve(metrics_port, metrics, service.clone()));
-    tasks.spawn(cluster.clone().keep_up(settings.tuning.snapshot_every.as_u64()));
-    for tls in [&tls, &cluster.directory.tls].into_iter().flatten() {
+    tasks.spawn(cluster.clone().keep_up());
+    for tls in cluster.certificates() {
         tasks.spawn(tls.clone().keep_current());
     }
     if let Some(port) = peer_port {
@@ -71,21 +78,29 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
     let draining = CancellationToken::new();
     let clients = tokio::spawn(grpc::serve(client_port, tls, service.clone(), draining.clone()));
 
-    loop {
+    let removed = loop {
         tokio::select! {
             biased;
-            cause = halt.wait() => return Err(halted(&folder, cause)),
+            cause = halt.wait() => match cause {
+                Cause::Removed => break true,
+                cause => return Err(halted(&folder, cause)),
+            },
             Some(ended) = tasks.join_next() => ended??,
-            () = stop.cancelled() => break,
+            () = stop.cancelled() => break false,
         }
-    }
+    };
     tracing::info!(node = settings.name, "stopping");
     cluster.hand_over().await;
     service.retire();
     draining.cancel();
     let _ = timeout(limits::DRAIN, clients).await;
     tasks.shutdown().await;
-    Ok(cluster.stop().await?)
+    cluster.stop().await?;
+    if removed {
+        folder.discard_store()?;
+        tracing::info!(node = settings.name, "deleted its data, since the cluster has removed it");
+    }
+    Ok(())
 }
 
 pub(crate) async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
+use blackboard_machine::levels;
 use blackboard_proto::Token;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser};
@@ -95,6 +96,13 @@ pub struct NodeSettings {
     /// variable to the flag [default for a lone node: a new one, in profile.env]
     #[arg(long, env = "BLACKBOARD_NODE_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     pub admin_token: Option<String>,
+    /// Refuse new data while less than this is free [default: 512MiB, or a quarter of a small disk]
+    #[arg(long, env = "BLACKBOARD_NODE_DISK_RESERVE", value_name = "SIZE")]
+    pub disk_reserve: Option<ByteSize>,
+    /// Keep the cluster at or below this feature level, so that an upgrade can still be undone
+    #[arg(long, env = "BLACKBOARD_NODE_FEATURE_LEVEL", value_name = "N", default_value_t = levels::NEWEST)]
+    #[arg(value_parser = value_parser!(u32).range(i64::from(levels::FIRST)..=levels::NEWEST.into()))]
+    pub feature_level: u32,
     /// Stop when standard input closes
     #[arg(long, hide = true)]
     pub supervised: bool,
@@ -246,8 +254,12 @@ impl NodeSettings {
 
 fn parse_peer(peer: &str) -> Option<(String, Uri)> {
     let (name, address) = peer.split_once('=')?;
-    let address: Uri = format!("http://{}", address.trim()).parse().ok()?;
-    (!name.is_empty() && address.port().is_some()).then(|| (name.trim().to_owned(), address))
+    Some((name.trim().to_owned(), parse_address(address)?)).filter(|_| !name.is_empty())
+}
+
+/// `HOST:PORT`.
+pub(crate) fn parse_address(address: &str) -> Option<Uri> {
+    format!("http://{}", address.trim()).parse().ok().filter(|it: &Uri| it.port().is_some())
 }
 
 #[cfg(test)]

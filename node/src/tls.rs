@@ -21,6 +21,7 @@ use rustls::{
 };
 use tokio::{net::TcpStream, task::spawn_blocking, time::sleep};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
+use x509_parser::parse_x509_certificate;
 
 use crate::limits;
 
@@ -54,6 +55,7 @@ struct Files {
 
 struct Loaded {
     files: Files,
+    expires_at_ms: u64,
     acceptor: TlsAcceptor,
     /// For the peer port.
     connector: Option<TlsConnector>,
@@ -65,6 +67,10 @@ impl Tls {
         let loaded = loaded.with_context(|| format!("the TLS folder {folder:?}"))?;
         let complaints = RateLimiter::direct(Quota::per_minute(limits::HANDSHAKE_COMPLAINTS));
         Ok(Arc::new(Self { folder: folder.into(), port, loaded: RwLock::new(loaded), complaints }))
+    }
+
+    pub fn expires_at_ms(&self) -> u64 {
+        self.loaded.read().expires_at_ms
     }
 
     pub async fn accept(&self, stream: TcpStream) -> io::Result<server::TlsStream<TcpStream>> {
@@ -129,6 +135,8 @@ impl Files {
         // The parser's own message may quote a line of the key.
         let key = PrivateKeyDer::from_pem_slice(without_mark(&self.key)).ok();
         let key = key.with_context(|| format!("{KEY_FILE} holds no unencrypted key in PEM"))?;
+        let (_, parsed) = parse_x509_certificate(&chain[0]).ok().context("tls.crt is malformed")?;
+        let expires_at_ms = parsed.validity().not_after.timestamp().max(0) as u64 * 1000;
         let unfit = || format!("{KEY_FILE} does not go with {CERTIFICATE_FILE}");
         let provider = provider();
         let server = ServerConfig::builder_with_provider(provider.clone());
@@ -148,7 +156,7 @@ impl Files {
         };
         let mut server = server.with_single_cert(chain, key).with_context(unfit)?;
         server.alpn_protocols = vec![HTTP2.into()];
-        Ok(Loaded { files: self, acceptor: Arc::new(server).into(), connector })
+        Ok(Loaded { files: self, expires_at_ms, acceptor: Arc::new(server).into(), connector })
     }
 }
 

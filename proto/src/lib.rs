@@ -4,6 +4,7 @@
 //! everything mechanical from them: the messages, the gRPC client (feature `grpc`) and the
 //! [table of operations](with_operations).
 
+pub mod backup;
 mod cases;
 mod check;
 mod error;

@@ -20,6 +20,8 @@ use crate::{Node, Ports, Proxy, eventually, program};
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub nodes: usize,
+    /// Further nodes, which know of all the others, and of which the first ones know nothing.
+    pub spares: usize,
     /// A small value makes snapshots and purges frequent.
     pub snapshot_every: Option<&'static str>,
     /// Whether each node reaches each peer through a [`Proxy`] of its own.
@@ -32,12 +34,21 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { nodes: 3, snapshot_every: None, proxied: false, tls: false, program: None }
+        Self {
+            nodes: 3,
+            spares: 0,
+            snapshot_every: None,
+            proxied: false,
+            tls: false,
+            program: None,
+        }
     }
 }
 
 pub struct Cluster {
     pub nodes: Vec<Node>,
+    /// Set up, but neither started nor members.
+    pub spares: Vec<Node>,
     /// The proxy from one node to another, by their indexes, if the plan asked for them.
     pub links: BTreeMap<(usize, usize), Proxy>,
     pub admin_token: Token,
@@ -68,9 +79,10 @@ impl Plan {
             |offset: usize| SocketAddr::from((Ipv4Addr::LOCALHOST, ports.first + offset as u16));
         let name = |index: usize| format!("node{}", index + 1);
         let (mut nodes, mut links) = (Vec::new(), BTreeMap::new());
-        for index in 0..self.nodes {
+        let all = self.nodes + self.spares;
+        for index in 0..all {
             let mut peers = Vec::new();
-            for other in 0..self.nodes {
+            for other in 0..if index < self.nodes { self.nodes } else { all } {
                 let mut route = address(20 + other);
                 if self.proxied && other != index {
                     let proxy = Proxy::start(vec![route]).await?;
@@ -106,7 +118,8 @@ impl Plan {
                 process: None,
             });
         }
-        Ok(Cluster { nodes, links, admin_token, secret, tls, folder, _ports: ports })
+        let spares = nodes.split_off(self.nodes);
+        Ok(Cluster { nodes, spares, links, admin_token, secret, tls, folder, _ports: ports })
     }
 }
 

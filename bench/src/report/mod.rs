@@ -6,11 +6,11 @@ mod table;
 
 use std::{collections::BTreeMap, time::Duration};
 
+use blackboard_load::figures::{Figures, Metric};
 use serde::Serialize;
 
 use self::setting::Setting;
 use crate::{
-    figures::{Figures, Metric},
     suite::{Target, Workload},
     systems::{Programs, System},
 };

@@ -6,7 +6,9 @@ use anyhow::Context;
 use procfs::{CpuInfo, Current, Meminfo};
 use serde::Serialize;
 
-use crate::{figures::round, systems::Programs};
+use blackboard_load::figures::round;
+
+use crate::systems::Programs;
 
 #[derive(Serialize)]
 pub struct Setting {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use blackboard_load::figures::round;
 use itertools::Itertools;
 
 use super::{Report, Row};
 use crate::{
-    figures::round,
     suite::{BEST_PEER, Target},
     systems::System,
 };

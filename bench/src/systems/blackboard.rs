@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use blackboard_client::{
-    Client, Cursor, Entry, Error, Observation, Receipt, Subscription, Token,
+    Cursor, Error, Token,
     proto::{WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Cluster, Plan, Signal};
-use futures::{StreamExt, TryStreamExt};
+use blackboard_load::connection::{appended, deliveries, observation};
 use itertools::Itertools;
 use tonic::{async_trait, metadata::AsciiMetadataValue, transport::Channel};
 
 use super::{Appended, Connection, Deliveries, Deployment, SHARED_CASE};
-use crate::ledger;
 
 pub struct Nodes {
     cluster: Cluster,
@@ -63,27 +62,6 @@ impl Deployment for Nodes {
     }
 }
 
-#[async_trait]
-impl Connection for Client {
-    async fn append(
-        &self,
-        case: &str,
-        expected: u64,
-        id: u64,
-        payload: String,
-    ) -> Result<Appended> {
-        appended(self.case(case).publish(expected, id.to_string(), observation(payload)).await)
-    }
-
-    async fn newest(&self, case: &str) -> Result<u64> {
-        Ok(fingerprint(self.case(case).newest().await?.context("the case is empty")?))
-    }
-
-    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
-        Ok(cases.iter().map(|case| deliveries(self.case(case).subscribe(0))).collect())
-    }
-}
-
 /// The generated stub, as a program in another language would use it.
 struct Unary {
     stub: BlackboardClient<Channel>,
@@ -120,27 +98,4 @@ impl Connection for Unary {
     async fn subscribe(&self, _: &[String]) -> Result<Vec<Deliveries>> {
         bail!("the unary workload only appends")
     }
-}
-
-fn observation(result_json: String) -> Observation {
-    Observation { tool: "bench".into(), result_json, ..Observation::default() }
-}
-
-fn appended(outcome: Result<Receipt, Error>) -> Result<Appended> {
-    match outcome {
-        Ok(receipt) => Ok(Appended::Recorded { version: receipt.revision }),
-        Err(error) => match (error.code(), error.current_revision) {
-            (blackboard_client::Code::Stale, Some(current)) => Ok(Appended::Refused { current }),
-            _ => Err(error.into()),
-        },
-    }
-}
-
-fn fingerprint(entry: Entry) -> u64 {
-    let result = entry.observation().map_or("", |it| &it.result_json);
-    ledger::fingerprint(&entry.case_id, result.as_bytes())
-}
-
-fn deliveries(entries: Subscription) -> Deliveries {
-    entries.map_ok(fingerprint).err_into().boxed()
 }

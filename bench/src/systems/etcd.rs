@@ -14,7 +14,7 @@ use itertools::Itertools;
 use tonic::async_trait;
 
 use super::{Appended, Connection, Deliveries, Deployment, NODES, processes::Processes};
-use crate::ledger;
+use blackboard_load::ledger;
 
 pub struct Members(Processes);
 
@@ -88,7 +88,7 @@ impl Deployment for Members {
     }
 
     async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
-        Ok(Arc::new(self.client(nodes[0]).await?))
+        Ok(Arc::new(Connected(self.client(nodes[0]).await?)))
     }
 
     async fn replay(&self, node: usize) -> Result<Deliveries> {
@@ -99,14 +99,16 @@ impl Deployment for Members {
     }
 }
 
+struct Connected(Client);
+
 #[async_trait]
-impl Connection for Client {
+impl Connection for Connected {
     async fn append(&self, case: &str, expected: u64, _: u64, payload: String) -> Result<Appended> {
         let transaction = Txn::new()
             .when([Compare::version(case, CompareOp::Equal, expected as i64)])
             .and_then([TxnOp::put(case, payload, None)])
             .or_else([TxnOp::get(case, Some(GetOptions::new().with_keys_only()))]);
-        let response = self.kv_client().txn(transaction).await?;
+        let response = self.0.kv_client().txn(transaction).await?;
         if response.succeeded() {
             return Ok(Appended::Recorded { version: expected + 1 });
         }
@@ -118,13 +120,13 @@ impl Connection for Client {
     }
 
     async fn newest(&self, case: &str) -> Result<u64> {
-        let found = self.kv_client().get(case, None).await?;
+        let found = self.0.kv_client().get(case, None).await?;
         Ok(fingerprint(found.kvs().first().context("the case is empty")?))
     }
 
     /// All the watches share one stream, as in etcd's own client.
     async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
-        let mut watches = self.watch_client().watch(&*cases[0], None).await?;
+        let mut watches = self.0.watch_client().watch(&*cases[0], None).await?;
         for (index, case) in cases.iter().enumerate() {
             if index > 0 {
                 watches.watch(&**case, None).await?;

@@ -9,14 +9,12 @@ use std::{fmt, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use blackboard_harness::Signal;
+use blackboard_load::connection::{Appended, Connection, Deliveries, SHARED_CASE};
 use clap::{Args, ValueEnum};
-use futures::stream::BoxStream;
 use serde::Serialize;
 use tonic::async_trait;
 
 pub const NODES: usize = 3;
-/// The case that many agents share. Blackboard puts no cap on a case of this name.
-pub const SHARED_CASE: &str = "main";
 
 #[derive(Args)]
 pub struct Programs {
@@ -86,27 +84,4 @@ pub trait Deployment: Send + Sync {
     fn as_blackboard(&mut self) -> Option<&mut blackboard_harness::Cluster> {
         None
     }
-}
-
-/// The [fingerprint](crate::ledger::fingerprint) of each entry that arrives.
-pub type Deliveries = BoxStream<'static, Result<u64>>;
-
-/// A version is whatever the system compares: a revision, a key's version or a sequence number.
-#[derive(Clone, Copy)]
-pub enum Appended {
-    Recorded { version: u64 },
-    Refused { current: u64 },
-}
-
-#[async_trait]
-pub trait Connection: Send + Sync {
-    /// Appends if the case is at `expected`, which is 0 for a new case.
-    async fn append(&self, case: &str, expected: u64, id: u64, payload: String)
-    -> Result<Appended>;
-
-    /// The fingerprint of the case's newest entry.
-    async fn newest(&self, case: &str) -> Result<u64>;
-
-    /// One resumable subscription for each of `cases`. Several may share a stream.
-    async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>>;
 }

@@ -19,7 +19,7 @@ use super::{
     Appended, Connection, Deliveries, Deployment, NODES,
     processes::{Certificates, Processes},
 };
-use crate::ledger;
+use blackboard_load::ledger;
 
 const STREAM: &str = "cases";
 const SUBJECTS: &str = "case.";

@@ -8,17 +8,13 @@ use blackboard_harness::Cluster;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
-use super::{
-    Agent, Bench, USUAL_BYTES,
-    endurance::term,
-    throughput::keep_appending,
-    window::{Meter, Tasks, beside},
-};
-use crate::{
+use blackboard_load::{
+    Agent, Connection, Meter, Tasks, USUAL_BYTES,
     figures::{Figures, Metric},
     ledger::{self, Ledger},
-    systems::Connection,
 };
+
+use super::{Bench, endurance::term, fill};
 
 const AGENT: &str = "agent";
 const TOOL: &str = "bench";
@@ -74,20 +70,10 @@ impl Bench {
         let (application, agent) = deploy(cluster).await?;
         let (connection, filled) =
             (Arc::new(agent) as Arc<dyn Connection>, Arc::<Ledger>::default());
-        let filler = || Agent::new(connection.clone(), filled.clone(), USUAL_BYTES);
-        let mut first = filler();
+        let mut first = Agent::new(connection.clone(), filled.clone(), USUAL_BYTES);
         first.append().await?;
-        let old_case = first.case.clone();
-        let mut fillers =
-            keep_appending((0..1024).map(|_| filler()).chain([first]), &Meter::default());
-        beside(&mut fillers, async {
-            while filled.count() < entries {
-                sleep(Duration::from_millis(20)).await;
-            }
-            Ok(())
-        })
-        .await?;
-        fillers.shutdown().await;
+        let old_case = first.case;
+        fill(connection, filled.clone(), entries).await?;
 
         let (term_before, mut pause) = (term(cluster).await?, Duration::ZERO);
         let erase_both = async {

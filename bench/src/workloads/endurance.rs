@@ -6,15 +6,14 @@ use anyhow::{Context, Result};
 use blackboard_harness::Cluster;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{
-    Bench, USUAL_BYTES, Via,
-    throughput::keep_appending,
-    window::{Meter, beside},
-};
-use crate::{
+use blackboard_load::{
+    Meter, USUAL_BYTES, beside,
     figures::{Figures, Metric},
-    usage,
+    keep_appending,
 };
+
+use super::{Bench, Via};
+use crate::usage;
 
 const AGENTS: usize = 64;
 

@@ -6,8 +6,12 @@ use anyhow::{Result, ensure};
 use blackboard_harness::{PATIENCE, Signal};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Bench, USUAL_BYTES};
-use crate::figures::{Figures, Metric};
+use blackboard_load::{
+    USUAL_BYTES,
+    figures::{Figures, Metric},
+};
+
+use super::Bench;
 
 /// A peer may never answer a call that its old leader had. Giving up soon is its best case.
 const ATTEMPT: Duration = Duration::from_millis(100);

@@ -1,28 +1,28 @@
-//! The workloads. Each agent is a closed loop: it makes its next call when the last has returned.
+//! The workloads: which load goes to which node, and what is done to the cluster meanwhile.
 
-mod agent;
 mod applications;
 mod endurance;
 mod failover;
+mod operations;
 mod subscribers;
 mod throughput;
-mod window;
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 pub use throughput::Via;
 
-use self::agent::Agent;
-use crate::{
+use blackboard_load::{
+    Agent, Connection, Meter, Tasks, USUAL_BYTES, beside,
     figures::{Figures, Metric},
+    keep_appending,
     ledger::Ledger,
-    systems::{Connection, Deployment, NODES},
-    usage,
 };
 
-/// The size of an observation, where a workload names no other.
-pub const USUAL_BYTES: usize = 512;
+use crate::{
+    systems::{Deployment, NODES},
+    usage,
+};
 
 #[derive(Clone, Copy)]
 pub enum Drive {
@@ -34,6 +34,7 @@ pub enum Drive {
     Idle { subscribers: usize, agents: usize },
     Evidence { agents: usize },
     Erase { entries: usize },
+    Operate { entries: usize },
     Stop(blackboard_harness::Signal),
     Endure { entries: usize, time: Duration },
 }
@@ -64,6 +65,7 @@ impl Bench {
             Drive::Idle { subscribers, agents } => self.idle(subscribers, agents).await,
             Drive::Evidence { agents } => self.evidence(agents).await,
             Drive::Erase { entries } => self.erase(entries).await,
+            Drive::Operate { entries } => self.operate(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,
             Drive::Endure { entries, time } => self.endure(entries, time).await,
         }?;
@@ -73,6 +75,11 @@ impl Bench {
         Ok(figures)
     }
 
+    async fn window(&self, meter: &Meter, tasks: Tasks) -> Result<Figures> {
+        let pids = self.deployment.pids();
+        meter.window(tasks, self.time, || usage::cpu(&pids).map(Some)).await
+    }
+
     async fn connect_to_leader(&self) -> Result<Arc<dyn Connection>> {
         self.deployment.connect(&self.nodes).await
     }
@@ -80,4 +87,16 @@ impl Bench {
     fn agent(&self, connection: &Arc<dyn Connection>, bytes: usize) -> Agent {
         Agent::new(connection.clone(), self.ledger.clone(), bytes)
     }
+}
+
+/// Appends as fast as it can, until `ledger` has this many entries.
+async fn fill(connection: Arc<dyn Connection>, ledger: Arc<Ledger>, entries: usize) -> Result<()> {
+    let agents = (0..1024).map(|_| Agent::new(connection.clone(), ledger.clone(), USUAL_BYTES));
+    let filled = async {
+        while ledger.count() < entries {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    };
+    beside(&mut keep_appending(agents, &Meter::default()), filled).await
 }

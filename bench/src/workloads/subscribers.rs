@@ -1,14 +1,13 @@
 //! Waking one subscriber, waking many, and writing beside those that sleep.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use blackboard_load::{
+    Meter, Tasks, USUAL_BYTES, beside, connection::SHARED_CASE, figures::Figures, keep_appending,
+    keep_waking,
+};
 use futures::TryStreamExt;
 
-use super::{
-    Bench, USUAL_BYTES, Via,
-    throughput::keep_appending,
-    window::{Meter, Tasks},
-};
-use crate::{figures::Figures, systems::SHARED_CASE};
+use super::{Bench, Via};
 
 /// Idle subscribers share this many connections.
 const IDLE_HOSTS: usize = 10;
@@ -16,21 +15,9 @@ const IDLE_HOSTS: usize = 10;
 impl Bench {
     /// From the start of an append on the leader until a follower's subscriber has the entry.
     pub(super) async fn wake_up(&self) -> Result<Figures> {
-        let mut publisher =
-            self.agent(&self.connect_to_leader().await?, USUAL_BYTES).on_shared_case();
-        let host = self.deployment.connect(&self.nodes[1..2]).await?;
-        let mut entries = host.subscribe(&[SHARED_CASE.into()]).await?.remove(0);
-        let (meter, mut tasks) = (Meter::default(), Tasks::new());
-        let timer = meter.clone();
-        tasks.spawn(async move {
-            let _host = host;
-            loop {
-                let (woken_by, published) =
-                    tokio::try_join!(biased; timer.time(entries.try_next()), publisher.append())?;
-                ensure!(woken_by == Some(published), "the subscriber got something else");
-            }
-        });
-        self.window(&meter, tasks).await
+        let publisher = self.agent(&self.connect_to_leader().await?, USUAL_BYTES);
+        let (host, meter) = (self.deployment.connect(&self.nodes[1..2]).await?, Meter::default());
+        self.window(&meter, keep_waking(publisher, host, &meter).await?).await
     }
 
     /// One agent appends as fast as it can, and each entry that a subscriber gets counts.
@@ -39,7 +26,7 @@ impl Bench {
         let (meter, mut tasks) = (Meter::default(), Tasks::new());
         self.subscribe(vec![SHARED_CASE.into(); subscribers], hosts, &meter, &mut tasks).await?;
         let mut publishing = keep_appending([publisher], &Meter::default());
-        super::window::beside(&mut publishing, self.window(&meter, tasks)).await
+        beside(&mut publishing, self.window(&meter, tasks)).await
     }
 
     /// Appends, while each of many subscribers waits on a case that nobody writes to.
@@ -48,7 +35,7 @@ impl Bench {
         let (meter, mut waiting) = (Meter::default(), Tasks::new());
         self.subscribe(cases, IDLE_HOSTS, &Meter::default(), &mut waiting).await?;
         let tasks = keep_appending(self.agents(agents, USUAL_BYTES, Via::Leader).await?, &meter);
-        super::window::beside(&mut waiting, self.window(&meter, tasks)).await
+        beside(&mut waiting, self.window(&meter, tasks)).await
     }
 
     /// Each host has one connection, and they are spread over the nodes.

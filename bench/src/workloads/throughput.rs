@@ -1,12 +1,9 @@
 //! Appending and reading as fast as the system allows.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use blackboard_load::{Agent, Meter, USUAL_BYTES, figures::Figures, keep_appending, keep_reading};
 
-use super::{
-    Agent, Bench, USUAL_BYTES,
-    window::{Meter, Tasks},
-};
-use crate::figures::Figures;
+use super::Bench;
 
 /// How agents reach the cluster.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,18 +13,6 @@ pub enum Via {
     Follower,
     OwnConnections,
     Unary,
-}
-
-pub fn keep_appending(agents: impl IntoIterator<Item = Agent>, meter: &Meter) -> Tasks {
-    let run = |mut agent: Agent| {
-        let meter = meter.clone();
-        async move {
-            loop {
-                meter.time(agent.append()).await?;
-            }
-        }
-    };
-    agents.into_iter().map(run).collect()
 }
 
 impl Bench {
@@ -56,22 +41,9 @@ impl Bench {
     }
 
     pub(super) async fn reads(&self, agents: usize) -> Result<Figures> {
-        let (meter, mut tasks) = (Meter::default(), Tasks::new());
-        let mut readers = Vec::new();
-        for mut agent in self.agents(agents, USUAL_BYTES, Via::Leader).await? {
-            readers.push((agent.append().await?, agent));
-        }
+        let (meter, agents) =
+            (Meter::default(), self.agents(agents, USUAL_BYTES, Via::Leader).await?);
         // NATS may answer from a replica that has yet to catch up.
-        tokio::time::sleep(self.time / 8).await;
-        for (newest, Agent { connection, case, .. }) in readers {
-            let meter = meter.clone();
-            tasks.spawn(async move {
-                loop {
-                    let read = meter.time(connection.newest(&case)).await?;
-                    ensure!(read == newest, "a read returned something else");
-                }
-            });
-        }
-        self.window(&meter, tasks).await
+        self.window(&meter, keep_reading(agents, self.time / 8, &meter).await?).await
     }
 }

@@ -54,8 +54,6 @@ pub enum Administration {
     /// Manage tenants (operator)
     #[command(subcommand)]
     Tenant(TenantVerb),
-    /// Show the cluster's members and its leader (operator)
-    Status,
 }
 
 #[derive(Args)]

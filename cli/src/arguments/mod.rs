@@ -1,13 +1,17 @@
 //! The verbs and their flags.
 
 pub mod administration;
+pub mod operations;
 
 use std::{path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::administration::{Administration, TenantName};
+use self::{
+    administration::{Administration, TenantName},
+    operations::Operations,
+};
 
 /// Read, publish and watch the cases of a Blackboard cluster.
 ///
@@ -75,6 +79,8 @@ pub enum Verb {
     },
     #[command(flatten)]
     Administration(Administration),
+    #[command(flatten)]
+    Operations(Operations),
     /// Print the completion script for a shell
     Completions { shell: Shell },
 }

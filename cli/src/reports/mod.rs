@@ -3,6 +3,7 @@
 pub mod administration;
 pub mod application;
 pub mod cases;
+pub mod operations;
 pub mod status;
 
 use std::time::{Duration, UNIX_EPOCH};

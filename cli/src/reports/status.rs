@@ -1,9 +1,10 @@
 //! The cluster and its members.
 
-use blackboard_proto::StatusResponse;
+use blackboard_proto::{MemberStatus, StatusResponse};
+use bytesize::ByteSize;
 use serde::Serialize;
 
-use super::hex;
+use super::{epoch, hex};
 use crate::output::Report;
 
 #[derive(Serialize)]
@@ -12,7 +13,9 @@ pub struct Status {
     history_id: String,
     leader: Option<String>,
     term: u64,
+    feature_level: u32,
     members: Vec<Member>,
+    problems: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -21,28 +24,63 @@ struct Member {
     node_id: String,
     role: &'static str,
     reachable: bool,
-    applied_index: Option<u64>,
-    version: Option<String>,
-    erasing: Option<bool>,
+    #[serde(flatten)]
+    health: Option<Health>,
+}
+
+#[derive(Serialize)]
+struct Health {
+    applied_index: u64,
+    lag: u64,
+    stored_bytes: u64,
+    disk_bytes: u64,
+    disk_free_bytes: u64,
+    version: String,
+    feature_level: u32,
+    erasing: bool,
+    certificate_expires_at_epoch: Option<u64>,
 }
 
 impl Status {
     pub fn new(status: StatusResponse) -> Self {
-        let StatusResponse { node, history_id, leader, term, members } = status;
-        let members = members.into_iter().map(|member| Member {
-            role: match (member.voter, leader.as_ref() == Some(&member.name)) {
-                (true, true) => "leader",
-                (true, false) => "follower",
-                (false, _) => "learner",
-            },
-            name: member.name,
-            node_id: hex(member.node_id),
-            reachable: member.reachable,
-            applied_index: member.reachable.then_some(member.applied_index),
-            version: member.reachable.then_some(member.version),
-            erasing: member.reachable.then_some(member.erasing),
+        let StatusResponse { node, history_id, leader, term, members, feature_level, problems } =
+            status;
+        let members = members.into_iter().map(|it| Member::new(it, leader.as_deref())).collect();
+        Self { node, history_id: hex(history_id), leader, term, feature_level, members, problems }
+    }
+}
+
+impl Member {
+    fn new(
+        MemberStatus { name, node_id, voter, report, lag }: MemberStatus,
+        leader: Option<&str>,
+    ) -> Self {
+        let role = match (voter, leader == Some(&name)) {
+            (true, true) => "leader",
+            (true, false) => "follower",
+            (false, _) => "learner",
+        };
+        let health = report.map(|it| Health {
+            applied_index: it.applied_index,
+            lag,
+            stored_bytes: it.stored_bytes,
+            disk_bytes: it.disk_bytes,
+            disk_free_bytes: it.disk_free_bytes,
+            version: it.version,
+            feature_level: it.feature_level,
+            erasing: it.erasing,
+            certificate_expires_at_epoch: epoch(it.certificate_expires_at_ms),
         });
-        Self { node, history_id: hex(history_id), members: members.collect(), leader, term }
+        Self { name, node_id: hex(node_id), role, reachable: health.is_some(), health }
+    }
+}
+
+impl Health {
+    fn line(&self) -> String {
+        let Self { lag, version, .. } = self;
+        let [stored, free] = [self.stored_bytes, self.disk_free_bytes].map(ByteSize);
+        let erasing = if self.erasing { ", erasing" } else { "" };
+        format!("lag {lag}, {stored} stored, {free} free, version {version}{erasing}")
     }
 }
 
@@ -52,17 +90,16 @@ impl Report for Status {
             Some(leader) => format!("{leader} leads in term {}", self.term),
             None => format!("{} is not in touch with a leader", self.node),
         };
-        let width = self.members.iter().map(|member| member.name.len()).max().unwrap_or(0);
-        let members = self.members.iter().map(
-            |Member { name, node_id, role, applied_index, version, erasing, .. }| {
-                let health = match applied_index.zip(version.as_ref()) {
-                    Some((index, version)) => format!("applied {index}, version {version}"),
-                    None => "unreachable".into(),
-                };
-                let erasing = if *erasing == Some(true) { ", erasing" } else { "" };
-                format!("{name:<width$}  {role:<8}  {node_id}  {health}{erasing}")
-            },
+        let summary = format!(
+            "{summary} (history {}, feature level {})",
+            self.history_id, self.feature_level
         );
-        [format!("{summary} (history {})", self.history_id)].into_iter().chain(members).collect()
+        let width = self.members.iter().map(|member| member.name.len()).max().unwrap_or(0);
+        let members = self.members.iter().map(|Member { name, node_id, role, health, .. }| {
+            let health = health.as_ref().map_or("unreachable".into(), Health::line);
+            format!("{name:<width$}  {role:<8}  {node_id}  {health}")
+        });
+        let problems = self.problems.iter().map(|it| format!("! {it}"));
+        [summary].into_iter().chain(members).chain(problems).collect()
     }
 }

@@ -17,7 +17,6 @@ use crate::{
         administration::{Acted, ApplicationRow, Done, Issued, QuotaInForce, TenantRow, TokenRow},
         application::{Described, LimitsInForce},
         cases::{Extended, InCase},
-        status::Status,
     },
     units,
 };
@@ -60,7 +59,6 @@ pub async fn run(verb: Administration, shell: &Shell) -> Result<()> {
             output
                 .print(&QuotaInForce::new(admin()?.tenant(&it.name).set_quota(it.quota()).await?));
         }
-        Administration::Status => output.print(&Status::new(admin()?.status().await?)),
     }
     Ok(())
 }

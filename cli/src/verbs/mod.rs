@@ -1,6 +1,7 @@
 //! What each verb does.
 
 mod administration;
+mod operations;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -25,9 +26,12 @@ pub struct Shell {
 }
 
 impl Shell {
+    fn profile(&self) -> Result<Profile> {
+        self.profile.as_deref().map_or_else(Profile::find, Profile::load)
+    }
+
     fn connect(&self, role: fn(&Profile) -> Result<Client>) -> Result<Client> {
-        let profile = self.profile.as_deref().map_or_else(Profile::find, Profile::load)?;
-        Ok(role(&profile)?.with_deadline(self.deadline))
+        Ok(role(&self.profile()?)?.with_deadline(self.deadline))
     }
 
     fn agent(&self, Conversation { conversation, deployment }: Conversation) -> Result<Client> {
@@ -95,6 +99,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             output.print(&Whoami::new(shell.connect(role)?.identify().await?));
         }
         Verb::Administration(verb) => administration::run(verb, &shell).await?,
+        Verb::Operations(verb) => operations::run(verb, &shell).await?,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "blackboard", &mut script);

@@ -3,6 +3,7 @@
 mod administration;
 mod cases;
 mod deploy;
+mod operations;
 
 use std::process::Stdio;
 

@@ -5,6 +5,7 @@
 mod clock;
 mod damage;
 mod disks;
+mod members;
 mod network;
 mod nodes;
 mod schedule;
@@ -20,7 +21,7 @@ pub use schedule::{Family, Fault, Step};
 use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
-use self::{clock::WrongClock, disks::Disks, schedule::Dice};
+use self::{clock::WrongClock, disks::Disks, members::Operator, schedule::Dice};
 use crate::{history::Micros, run::Trial, workload::Recorder};
 
 const TICK: Duration = Duration::from_millis(20);
@@ -58,13 +59,15 @@ pub struct Nemesis {
     disks: Option<Disks>,
     clock: Option<WrongClock>,
     steps: Vec<Step>,
-    /// The one node whose files are damaged. Damage may lie unnoticed, so a second could be too many.
+    /// The one node whose files are damaged, wiped or removed. Damage may lie unnoticed, so a second
+    /// could be too many.
     unlucky: usize,
     /// How long its log was when it was first damaged.
     damaged_since: Option<usize>,
     /// The nodes that a fault keeps from starting.
     held_down: BTreeSet<usize>,
     full: Option<usize>,
+    operator: Operator,
     last_restart: Micros,
     pub health: Health,
 }
@@ -74,11 +77,11 @@ impl Nemesis {
         let Trial { nodes, faults, program, .. } = trial;
         let mut dice = Dice::seed_from_u64(trial.seed);
         let plan = Plan {
-            tls: false,
             nodes: *nodes,
             snapshot_every: Some("128KiB"),
             proxied: true,
             program: program.clone(),
+            ..Plan::default()
         };
         let mut cluster = plan.prepare().await?;
         let [unlucky, mistimed] = [(); 2].map(|()| dice.random_range(0..*nodes));
@@ -92,6 +95,7 @@ impl Nemesis {
             clock: needs(|fault| fault.family() == Family::Clock)
                 .then(|| WrongClock::install(&mut cluster, mistimed))
                 .transpose()?,
+            operator: Operator::new(&cluster, unlucky),
             cluster,
             steps: schedule::schedule(faults, trial.duration, &mut dice),
             unlucky,
@@ -201,6 +205,7 @@ impl Nemesis {
         match step.fault.family() {
             Family::Network => self.begin_in_network(&mut episode, &mut dice),
             Family::Node => self.begin_on_nodes(&mut episode, &mut dice),
+            Family::Members => self.begin_on_members(&mut episode),
             Family::Clock => self.shift_clock(&mut episode, &mut dice),
         }?;
         Ok(episode)
@@ -210,6 +215,7 @@ impl Nemesis {
         match episode.step.fault.family() {
             Family::Network => self.end_in_network(episode),
             Family::Node => self.end_on_nodes(episode),
+            Family::Members => self.end_on_members(episode),
             Family::Clock => self.clock.iter().try_for_each(|clock| clock.shift(0)),
         }
     }

@@ -18,7 +18,9 @@ impl Nemesis {
             Fault::Kill if dice.random_ratio(1, 3) => {
                 episode.nodes.truncate(dice.random_range(2..=all));
             }
-            Fault::FlippedBit | Fault::Truncation => episode.nodes = vec![self.unlucky],
+            Fault::FlippedBit | Fault::Truncation | Fault::Wipe => {
+                episode.nodes = vec![self.unlucky];
+            }
             _ => episode.nodes.truncate(1),
         }
         let first = episode.nodes[0];
@@ -39,6 +41,7 @@ impl Nemesis {
             Fault::PowerCut | Fault::PowerCutAll => {
                 episode.took_effect = self.disks()?.cut_power(&episode.nodes)?;
             }
+            Fault::Wipe => episode.took_effect = self.cluster.nodes[first].wipe().is_ok(),
             Fault::FlippedBit | Fault::Truncation => {
                 let store = self.cluster.nodes[first].folder.join("store");
                 let done = damage::inflict(fault, &store, dice)?;

@@ -51,6 +51,12 @@ pub enum Fault {
     FlippedBit,
     /// One of its files cut short
     Truncation,
+    /// Its whole folder gone
+    Wipe,
+    /// It is removed from the members, and then added and promoted again
+    Rejoin,
+    /// The leadership moved on request
+    MovedLeader,
 }
 
 /// Faults of one family follow each other. Those of different families overlap.
@@ -59,6 +65,7 @@ pub enum Family {
     Network,
     Node,
     Clock,
+    Members,
 }
 
 impl Fault {
@@ -69,7 +76,8 @@ impl Fault {
                 Family::Network
             }
             Kill | Terminate | Pause | PowerCut | PowerCutAll | FullDisk | FlippedBit
-            | Truncation => Family::Node,
+            | Truncation | Wipe => Family::Node,
+            Rejoin | MovedLeader => Family::Members,
             ClockSeconds | ClockYears => Family::Clock,
         }
     }
@@ -84,7 +92,7 @@ impl Fault {
 
     fn length_ms(self, dice: &mut Dice) -> u64 {
         dice.random_range(match self {
-            Self::ClockSeconds | Self::ClockYears => 3000..8000,
+            Self::ClockSeconds | Self::ClockYears | Self::Rejoin => 3000..8000,
             Self::FullDisk => 2000..4000,
             Self::IsolatedLeader | Self::Flap => 1200..3500,
             _ if self.family() == Family::Node => 50..2000,

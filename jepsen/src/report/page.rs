@@ -23,9 +23,10 @@ const OUTCOMES: [(&str, RGBColor); 3] = [
     ("unavailable", RGBColor(214, 140, 20)),
     ("unknown", RGBColor(176, 42, 30)),
 ];
-const FAMILIES: [(Family, &str, RGBColor); 3] = [
+const FAMILIES: [(Family, &str, RGBColor); 4] = [
     (Family::Network, "network", RGBColor(130, 90, 200)),
     (Family::Node, "node or disk", RGBColor(90, 90, 90)),
+    (Family::Members, "members", RGBColor(220, 170, 40)),
     (Family::Clock, "clock", RGBColor(40, 160, 90)),
 ];
 
@@ -89,8 +90,12 @@ fn chart(history: &History, episodes: &[Episode]) -> Result<String> {
         mesh.y_label_formatter(&|ms| ms.to_string()).draw()?;
         for (family, _, colour) in FAMILIES {
             let steps = episodes.iter().map(|it| it.step).filter(|it| it.fault.family() == family);
-            // Clocks are wrong most of the time, and would tint everything.
-            let top = if family == Family::Clock { LATENCY_MS.start * 1.3 } else { LATENCY_MS.end };
+            // These two last most of the time, and would tint everything.
+            let top = match family {
+                Family::Clock => LATENCY_MS.start * 1.3,
+                Family::Members => LATENCY_MS.start * 1.7,
+                _ => LATENCY_MS.end,
+            };
             chart.draw_series(steps.map(|step| {
                 let corners = [(seconds(step.from), LATENCY_MS.start), (seconds(step.until), top)];
                 Rectangle::new(corners, colour.mix(0.2).filled())

@@ -10,6 +10,7 @@ use crate::{
     failure::{Failure, refusal, separate},
     keys,
     records::{Access, Cluster, Credential, Tenant},
+    restore,
     view::Records,
 };
 
@@ -90,6 +91,7 @@ impl Caller {
         call: impl FnOnce(&Self, &Cluster) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let cluster = view.cluster()?;
+        restore::check_none(&cluster)?;
         let has_expired =
             self.credential.expires_at_ms.is_some_and(|end_ms| end_ms <= cluster.time_ms);
         match self.is_as_of(cluster.acts) && !has_expired {

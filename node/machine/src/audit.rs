@@ -113,6 +113,16 @@ pub fn record(
     state.update_cluster(|cluster| cluster.acts += 1)
 }
 
+/// The node has checked that the token is an operator's.
+pub fn note(
+    state: &mut Transaction<impl View>,
+    id: CredentialId,
+    event: AuditEvent,
+) -> Result<(), Fault> {
+    let actor: Credential = state.record(&keys::credential(id))?.unwrap_or_default();
+    record(state, TenantId::CLUSTER, (id, &actor), event)
+}
+
 /// The sequence that the running act will get.
 pub fn next_sequence(view: &impl View, log: TenantId) -> Result<u64, Fault> {
     Ok(view.required::<Account>(&keys::account(log))?.last_event + 1)

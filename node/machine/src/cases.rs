@@ -107,6 +107,7 @@ pub fn write(
         added.stored_bytes += usage::weight(id_bytes + observation.encoded_len());
     }
     meter.charge(application, added)?;
+    state.check_space()?;
     case.check_revision(expected_revision)?;
 
     case.stored_bytes += added.stored_bytes;

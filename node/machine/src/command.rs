@@ -1,9 +1,12 @@
 //! What the replicated log holds: the public request, in a small versioned envelope.
 
-use blackboard_proto::{Checked, Request};
+use blackboard_proto::{AuditEvent, Checked, Request};
 use prost::{Message, Oneof};
 
-use crate::CredentialId;
+use crate::{
+    CredentialId, levels,
+    restore::{Restore, Step},
+};
 
 /// The commands of one log entry.
 #[derive(Clone, Message)]
@@ -17,6 +20,9 @@ pub struct Batch {
     /// Applied in order, each all or nothing.
     #[prost(message, repeated, tag = "3")]
     pub commands: Vec<Command>,
+    /// The leader's word that a disk is nearly full, so that new data is refused.
+    #[prost(bool, tag = "4")]
+    pub short_of_space: bool,
 }
 
 impl Batch {
@@ -24,7 +30,7 @@ impl Batch {
 
     /// A batch in the current version.
     pub fn new(time_ms: u64, commands: Vec<Command>) -> Self {
-        Self { version: Self::VERSION, time_ms, commands }
+        Self { version: Self::VERSION, time_ms, commands, short_of_space: false }
     }
 
     /// Whether the constructors here could have made this batch, and so the machine can run it.
@@ -33,7 +39,9 @@ impl Batch {
             Some(Action::Request(Request { operation: Some(operation) })) => {
                 operation.writes() && Checked::check(operation).is_ok()
             }
-            Some(Action::Bootstrap(_) | Action::Tick(_)) => true,
+            Some(Action::Bootstrap(_) | Action::Tick(_) | Action::Note(_)) => true,
+            Some(Action::Level(level)) => *level <= levels::NEWEST,
+            Some(Action::Restore(restore)) => restore.step.is_some(),
             Some(Action::Request(_)) | None => false,
         };
         self.version == Self::VERSION && self.commands.iter().all(is_well_formed)
@@ -47,7 +55,7 @@ pub struct Command {
     #[prost(bytes, tag = "1")]
     pub credential: Vec<u8>,
     /// Always set, unless a later version wrote the command.
-    #[prost(oneof = "Action", tags = "2, 3, 4")]
+    #[prost(oneof = "Action", tags = "2, 3, 4, 5, 6, 7")]
     pub action: Option<Action>,
 }
 
@@ -63,6 +71,26 @@ pub enum Action {
     /// See [`Command::tick`].
     #[prost(message, tag = "4")]
     Tick(Tick),
+    /// See [`Command::raise_level`].
+    #[prost(uint32, tag = "5")]
+    Level(u32),
+    /// See [`Command::note`].
+    #[prost(message, tag = "6")]
+    Note(Box<Note>),
+    /// See [`Command::restore`].
+    #[prost(message, tag = "7")]
+    Restore(Restore),
+}
+
+/// The content of [`Command::note`].
+#[derive(Clone, Message)]
+pub struct Note {
+    /// Its action, subject and detail.
+    #[prost(message, required, tag = "1")]
+    pub event: AuditEvent,
+    /// Asks each node to keep its state as it is after this entry, to be compared.
+    #[prost(bool, tag = "2")]
+    pub checkpoint: bool,
 }
 
 /// The content of [`Command::bootstrap`].
@@ -97,5 +125,21 @@ impl Command {
     /// Moves cluster time to the batch's stamp, and settles the deadlines that are due.
     pub fn tick() -> Self {
         Self { credential: Vec::new(), action: Some(Action::Tick(Tick {})) }
+    }
+
+    /// Turns on a [level](levels) that every member supports.
+    pub fn raise_level(level: u32) -> Self {
+        Self { credential: Vec::new(), action: Some(Action::Level(level)) }
+    }
+
+    /// Puts in the audit log something that an operator has the nodes do, outside the machine.
+    pub fn note(operator: CredentialId, note: Note) -> Self {
+        Self { credential: operator.0.into(), action: Some(Action::Note(note.into())) }
+    }
+
+    /// One step in restoring the backup with this checksum.
+    pub fn restore(backup: &[u8], step: Step) -> Self {
+        let action = Action::Restore(Restore { backup: backup.into(), step: Some(step) });
+        Self { credential: Vec::new(), action: Some(action) }
     }
 }

@@ -23,8 +23,11 @@ pub fn cancel(state: &mut Transaction<impl View>, due_ms: u64, application: u64,
 
 /// The cluster time at which the next tick is needed, if that is no later than `until_ms`.
 pub fn next_deadline_ms(view: &impl View, until_ms: u64) -> Result<Option<u64>, Fault> {
-    let swept_ms = view.cluster()?.swept_ms;
-    let first = view.scan(keys::deadlines(swept_ms, until_ms)).next().transpose()?;
+    let cluster = view.cluster()?;
+    if !cluster.restoring.is_empty() {
+        return Ok(None);
+    }
+    let first = view.scan(keys::deadlines(cluster.swept_ms, until_ms)).next().transpose()?;
     first.map(|(_, value)| Ok(decode::<Deadline>(&value)?.due_ms)).transpose()
 }
 

@@ -52,6 +52,7 @@ pub fn capture(
     let evidence = Evidence { agent, deployment, expires_at_ms, observation, case_ids: Vec::new() };
     let mut meter = Meter::load(state, application)?;
     meter.charge(application, evidence.usage())?;
+    state.check_space()?;
     meter.store(state);
     state.put(keys::evidence(id, &evidence_id), &evidence);
     deadlines::schedule(state, expires_at_ms, id.0, Due::Evidence(evidence_id.clone()));

@@ -113,6 +113,10 @@ pub fn node() -> Key {
     key(Prefix::Node, &[], &[])
 }
 
+pub(crate) fn everything() -> Range<Key> {
+    node()..all(Prefix::Entry, &[]).end
+}
+
 pub(crate) fn cluster() -> Key {
     key(Prefix::Cluster, &[], &[])
 }
@@ -139,6 +143,10 @@ pub(crate) fn deadlines(from_ms: u64, until_ms: u64) -> Range<Key> {
 
 pub(crate) fn credential(id: CredentialId) -> Key {
     key(Prefix::Credential, &[], &[&id.0])
+}
+
+pub(crate) fn credentials() -> Range<Key> {
+    all(Prefix::Credential, &[])
 }
 
 pub(crate) fn holding(owner: u64, id: CredentialId) -> Key {

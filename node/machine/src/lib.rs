@@ -19,6 +19,7 @@
 //! | a kind of change | `cases::write` and the noun's module, as `observations` does |
 //! | something stored | a prefix in `keys`, with the erasure that takes it, and a message in `records` |
 //! | something that comes due | a kind of `Due` in `records`, and its row in `deadlines` |
+//! | anything that an older node would apply differently | a level in `levels`, which the node waits for |
 //! | a grant | `Grants` in the schema, and the handler that asks `access` for it |
 
 mod access;
@@ -38,6 +39,7 @@ mod feed;
 mod ids;
 mod key;
 pub mod keys;
+pub mod levels;
 mod limits;
 mod listing;
 mod observations;
@@ -47,6 +49,7 @@ mod preview;
 mod purge;
 mod receipts;
 mod records;
+pub mod restore;
 mod revisions;
 mod tenants;
 mod tokens;
@@ -56,7 +59,7 @@ mod view;
 
 pub use access::{Caller, authenticate, knows_token};
 pub use changes::Changes;
-pub use command::{Action, Batch, Bootstrap, Command, Tick};
+pub use command::{Action, Batch, Bootstrap, Command, Note, Tick};
 pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
 pub use ids::{ApplicationId, CredentialId, TenantId};

@@ -10,7 +10,7 @@ use crate::{
     audit::{self, Act},
     cases, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
-    feed, keys, listing, pages, tenants, tokens,
+    feed, keys, levels, listing, pages, restore, tenants, tokens,
     transaction::Transaction,
     view::Records,
 };
@@ -26,6 +26,10 @@ pub struct Applied {
     pub wakes: Vec<Wake>,
     /// Cluster time after the batch.
     pub time_ms: u64,
+    /// The feature level after it.
+    pub level: u32,
+    /// Whether to keep the state as it then is, to be compared.
+    pub checkpoint: bool,
 }
 
 /// Runs a batch against `view`, which it leaves unchanged.
@@ -37,6 +41,8 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
     cluster.time_ms = cluster.time_ms.max(batch.time_ms);
     let mut transaction = Transaction::new(view, cluster.time_ms, 2 * batch.encoded_len());
     transaction.put(keys::cluster(), &cluster);
+    transaction.short_of_space = batch.short_of_space;
+    let mut checkpoint = false;
 
     let mut outcomes = Vec::with_capacity(batch.commands.len());
     // Most commands come from the same caller as the one before.
@@ -55,6 +61,7 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
                 let operation = request.operation.ok_or_else(unknown_command)?;
                 let keeps_access = writes_a_case || matches!(operation, Operation::Capture(_));
                 let result = transaction.atomically(|state| {
+                    restore::check_none(&cluster)?;
                     let caller = match &mut known {
                         Some(caller) if caller.id() == credential => caller,
                         other => other.insert(Caller::load(state, credential)?),
@@ -67,12 +74,26 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
                 outcomes.push(separate(result)?);
             }
             Action::Bootstrap(it) => tenants::bootstrap(&mut transaction, it, credential)?,
+            Action::Tick(_) if !cluster.restoring.is_empty() => {}
             Action::Tick(_) => transaction.atomically(deadlines::sweep)?,
+            Action::Level(level) => {
+                levels::raise(&mut transaction, level)?;
+                cluster = transaction.cluster()?;
+            }
+            Action::Note(note) => {
+                checkpoint |= note.checkpoint;
+                audit::note(&mut transaction, credential, note.event)?;
+            }
+            Action::Restore(step) => {
+                restore::run(&mut transaction, step)?;
+                (cluster, known) = (transaction.cluster()?, None);
+            }
         }
     }
     transaction.store_meter();
-    let Transaction { writes, wakes, now_ms, .. } = transaction;
-    Ok(Applied { outcomes, writes, wakes, time_ms: now_ms })
+    let (Transaction { writes, wakes, .. }, level) =
+        (transaction, cluster.level.max(levels::FIRST));
+    Ok(Applied { outcomes, writes, wakes, time_ms: cluster.time_ms, level, checkpoint })
 }
 
 /// Answers an operation that only reads, as of `view`.

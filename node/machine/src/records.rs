@@ -20,6 +20,12 @@ pub struct Cluster {
     pub running_purges: u64,
     #[prost(uint64, tag = "6")]
     pub finished_purges: u64,
+    /// The feature level. 0 stands for the first.
+    #[prost(uint32, tag = "7")]
+    pub level: u32,
+    /// The checksum of the backup that is being restored, if one is.
+    #[prost(bytes, tag = "8")]
+    pub restoring: Vec<u8>,
     /// Counts the administrative acts, which alone change what a token may do.
     #[prost(uint64, tag = "9")]
     pub acts: u64,

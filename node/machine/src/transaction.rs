@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use blackboard_proto::{Code, Error};
 use bytes::Bytes;
 use prost::Message;
 
@@ -40,6 +41,7 @@ pub struct Transaction<'a, V> {
     base: &'a V,
     /// The cluster time of every command in the batch.
     pub now_ms: u64,
+    pub short_of_space: bool,
     pub writes: Changes,
     pub wakes: Vec<Wake>,
     /// What a run of one caller's writes has counted, and has yet to store.
@@ -58,6 +60,7 @@ impl<'a, V: View> Transaction<'a, V> {
             now_ms,
             writes: Changes::with_capacity(bytes),
             wakes: Vec::new(),
+            short_of_space: false,
             meter: None,
             work_bytes: 0,
             undo: Vec::new(),
@@ -82,6 +85,13 @@ impl<'a, V: View> Transaction<'a, V> {
         change(&mut cluster);
         self.put(keys::cluster(), &cluster);
         Ok(())
+    }
+
+    /// For a command that would store more of its caller's data.
+    pub fn check_space(&self) -> Result<(), Error> {
+        let message = "a node's disk is nearly full, so the cluster takes no new data; its operator \
+                       must add space or erase something";
+        if self.short_of_space { Err(Error::new(Code::Overloaded, message)) } else { Ok(()) }
     }
 
     /// A number for a new tenant or application.

@@ -1,5 +1,5 @@
 //! The leader's side of joining. A new node becomes a learner, catches up, and then replaces the
-//! voter of its name. Each request takes one step from whatever the membership is, so a crash of
+//! voter of its name, if there is one. Each request takes one step from whatever the membership is, so a crash of
 //! either side needs no recovery of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,9 +20,10 @@ impl Cluster {
     pub async fn admit(&self, joiner: JoinRequest) -> Verdict {
         let ours = joiner.history_id.is_none_or(|it| Some(it) == self.folder.history_id());
         // A deposed leader's idea of the members must not turn anyone away.
-        if !ours || !self.leads() || self.confirm_leadership().await.is_none() {
+        if !ours || !self.leads() {
             return Verdict::Pending;
         }
+        let Some(committed) = self.confirm_leadership().await else { return Verdict::Pending };
         self.finish_change_of_voters().await;
         let Ok(_one_at_a_time) = self.admitting.try_lock() else { return Verdict::Pending };
         let membership = self.membership();
@@ -30,8 +31,12 @@ impl Cluster {
         let namesakes = membership.nodes().filter(|(_, member)| member.name == joiner.name);
         let namesakes: BTreeSet<NodeId> = namesakes.map(|(id, _)| *id).collect();
 
+        let is_committed = membership.log_id().is_some_and(|it| it.index <= committed);
         let change = if namesakes.is_empty() {
-            return Verdict::Stranger;
+            // A node that hears this deletes its data, so the change must be past undoing.
+            return if is_committed { Verdict::Stranger } else { Verdict::Pending };
+        } else if joiner.feature_level < self.state.applied().level {
+            return Verdict::Outdated;
         } else if voters.contains(&joiner.node_id) || joiner.name == self.me.name {
             return Verdict::Pending;
         } else if !namesakes.contains(&joiner.node_id) {
@@ -39,13 +44,14 @@ impl Cluster {
                 return Verdict::Replaced;
             }
             tracing::info!(node = self.me.name, joiner = joiner.name, "adding a learner");
-            let learner = BTreeMap::from([(joiner.node_id, Member { name: joiner.name })]);
+            let former = namesakes.first().and_then(|id| membership.get_node(id));
+            let learner = BTreeMap::from([(joiner.node_id, former.cloned().unwrap_or_default())]);
             let abandoned_learners = &namesakes - voters;
             ChangeMembers::Batch(vec![
                 ChangeMembers::RemoveNodes(abandoned_learners),
                 ChangeMembers::AddNodes(learner),
             ])
-        } else if joiner.caught_up {
+        } else if joiner.caught_up && !voters.is_disjoint(&namesakes) {
             tracing::info!(node = self.me.name, joiner = joiner.name, "promoting a learner");
             ChangeMembers::ReplaceAllVoters(&(voters - &namesakes) | &[joiner.node_id].into())
         } else {

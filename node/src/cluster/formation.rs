@@ -13,7 +13,7 @@ use tonic::Status;
 
 use super::{Cluster, Duty};
 use crate::{
-    folder::Phase,
+    folder::{Identity, Phase},
     halt::Cause,
     limits,
     peers::never_sent,
@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-type Probes<'a> = [(&'a str, Result<ProbeResponse, Status>)];
+type Probes = [(String, Result<ProbeResponse, Status>)];
 
 impl Cluster {
     /// Whether this node is part of `history_id`. A node of no history becomes part of the first
@@ -47,25 +47,27 @@ impl Cluster {
             let phase = self.folder.identity().phase;
             if let Phase::Founding(members) = phase {
                 self.initialize(members).await?;
-            } else if !(self.is_settled_voter() && self.in_touch.load(Ordering::Relaxed)) {
+            } else if !(self.is_settled() && self.in_touch.load(Ordering::Relaxed)) {
                 let probes = self.directory.probe().await;
-                self.report_obstacle(&probes, &mut reported);
-                if self.seek_membership(&probes).await? {
+                if self.seek_membership(&probes, &mut reported).await? {
                     continue;
                 }
             } else if phase == Phase::Joining {
-                self.folder.update(|identity| identity.phase = Phase::Voter)?;
                 self.folder.discard_damaged()?;
-                tracing::info!(node = self.me.name, "joined as a voter");
+                if self.membership().voter_ids().contains(&self.me.id) {
+                    self.folder.update(|identity| identity.phase = Phase::Voter)?;
+                    tracing::info!(node = self.me.name, "joined as a voter");
+                }
             }
             sleep(limits::UPKEEP).await;
         }
     }
 
     /// Returns true if this node is to found the cluster.
-    async fn seek_membership(&self, probes: &Probes<'_>) -> Result<bool, Cause> {
+    async fn seek_membership(&self, probes: &Probes, reported: &mut String) -> Result<bool, Cause> {
         let answers: Vec<_> = probes.iter().filter_map(|(_, probe)| probe.as_ref().ok()).collect();
-        let history_id = self.folder.history_id();
+        // Read before asking, since it may be added in the meantime.
+        let Identity { history_id, phase, .. } = self.folder.identity();
         let is_foreign = |other: Option<u64>| other.zip(history_id).is_some_and(|(a, b)| a != b);
         let foreign = answers.iter().filter(|answer| is_foreign(answer.history_id)).count();
         if foreign > probes.len().div_ceil(2) {
@@ -88,11 +90,13 @@ impl Cluster {
         let members =
             answers.iter().filter(|it| it.history_id.is_some() && !is_foreign(it.history_id));
         let verdicts = join_all(members.map(|member| self.ask_to_join(&member.name))).await;
-        if verdicts.contains(&Some(Verdict::Stranger)) {
-            return Err(Cause::Other(format!(
-                "the cluster has no member named {:?}",
-                self.me.name
-            )));
+        let is_stranger = verdicts.contains(&Some(Verdict::Stranger));
+        if is_stranger && phase != Phase::Empty {
+            return Err(Cause::Removed);
+        }
+        self.report_obstacle(probes, is_stranger, reported);
+        if verdicts.contains(&Some(Verdict::Outdated)) {
+            return Err(self.options.outdated());
         }
         if verdicts.contains(&Some(Verdict::Replaced)) {
             return Err(
@@ -111,6 +115,7 @@ impl Cluster {
             node_id: identity.node_id,
             history_id: identity.history_id,
             has_voted: identity.phase == Phase::Voter,
+            feature_level: self.options.feature_level,
             caught_up: self.in_touch.load(Ordering::Relaxed),
         };
         let mut client = self.directory.client_by_name(name).ok()?;
@@ -128,16 +133,26 @@ impl Cluster {
                 members = members.keys().join(","),
                 "founding a cluster"
             );
-            let members: BTreeMap<_, _> =
-                members.into_iter().map(|(name, id)| (id, Member { name })).collect();
+            let members: BTreeMap<_, _> = members
+                .into_iter()
+                .map(|(name, id)| {
+                    (
+                        id,
+                        Member {
+                            address: self.directory.address_of(&name).unwrap_or_default(),
+                            name,
+                        },
+                    )
+                })
+                .collect();
             self.raft.initialize(members).await.map_err(|error| stopped(&error))?;
         }
         Ok(self.folder.update(|identity| identity.phase = Phase::Joining)?)
     }
 
     /// Says what stands in the way, once for each change.
-    fn report_obstacle(&self, probes: &Probes, reported: &mut String) {
-        let cause = |(name, probe): &(&str, Result<_, Status>)| {
+    fn report_obstacle(&self, probes: &Probes, is_stranger: bool, reported: &mut String) {
+        let cause = |(name, probe): &(String, Result<_, Status>)| {
             let status = probe.as_ref().err()?;
             // A connection that the peer drops fails in many ways, which all say the same.
             let is_clear = status.source().is_none() || never_sent(status);
@@ -150,8 +165,9 @@ impl Cluster {
         let obstacle = match self.lost_majority(probes) {
             Some(lost) => format!(
                 "{lost} lost their data, so no quorum can return; put their disks back, or \
-                 empty every node's folder to start a new cluster"
+                 see `blackboard recover`"
             ),
+            None if is_stranger => "waiting for `blackboard member add`".into(),
             None if missing.is_empty() => missing,
             None => format!("waiting for {missing}"),
         };
@@ -165,7 +181,14 @@ impl Cluster {
     fn lost_majority(&self, probes: &Probes) -> Option<String> {
         let membership = self.membership();
         let answers = probes.iter().filter_map(|(_, probe)| probe.as_ref().ok());
-        let lost = answers.filter(|it| membership.get_node(&it.node_id).is_none());
+        let had_a_vote = |name| {
+            membership
+                .voter_ids()
+                .any(|id| membership.get_node(&id).is_some_and(|it| it.name == name))
+        };
+        let lost = answers.filter(|it| {
+            membership.get_node(&it.node_id).is_none() && had_a_vote(it.name.as_str())
+        });
         let (lost, voters) =
             (lost.map(|it| &it.name).collect_vec(), membership.voter_ids().count());
         (voters > 0 && lost.len() >= voters.div_ceil(2)).then(|| lost.iter().join(" and "))

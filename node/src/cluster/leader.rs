@@ -1,6 +1,6 @@
 //! Getting something done by the leader, whether that is this node or another.
 
-use blackboard_machine::{Batch, Command};
+use blackboard_machine::{Batch, Command, levels};
 use blackboard_proto::{Code, Error, Outcome};
 use openraft::{
     ReadPolicy,
@@ -14,7 +14,7 @@ use super::Cluster;
 use crate::{
     limits,
     peers::{Lane, Peer, never_sent},
-    raft::{EncodedBatch, wire},
+    raft::{EncodedBatch, NodeId, wire},
 };
 
 pub struct Committed {
@@ -65,6 +65,8 @@ impl Cluster {
     /// The leader's half of [`commit`](Self::commit).
     pub async fn append(&self, batch: &mut Batch) -> Attempt {
         batch.time_ms = self.now_ms();
+        batch.short_of_space =
+            self.is_short_of_space() && self.state.applied().level >= levels::OPERATIONS;
         let write = self.raft.client_write(EncodedBatch(batch.encode_to_vec().into()));
         match timeout(limits::COMMIT_WAIT, write).await {
             Ok(Ok(done)) => Ok(Some(Committed { index: done.log_id.index, outcomes: done.data })),
@@ -82,19 +84,26 @@ impl Cluster {
         Some(confirmed.await.ok()?.ok()?.read_log_id().index())
     }
 
-    /// If this node leads, has the voter that is furthest along take over.
+    /// For a node that is stopping. If it leads, another takes over.
     pub async fn hand_over(&self) {
-        let successor = {
-            let metrics = self.raft.metrics();
-            let metrics = metrics.borrow_watched();
-            let voters: Vec<_> = metrics.membership_config.voter_ids().collect();
-            let heard = |id| metrics.heartbeat.as_ref()?.get(id)?.map(|at| at.into_inner());
-            let followers = metrics.replication.iter().flatten();
-            (followers.filter(|(id, _)| **id != self.me.id && voters.contains(id)))
-                .max_by_key(|&(id, matched)| (matched, heard(id)))
-                .map(|(id, _)| *id)
-        };
         self.raft.runtime_config().elect(false);
+        self.transfer_to(self.successor()).await;
+    }
+
+    /// The voter that is furthest along, if this node leads.
+    pub(super) fn successor(&self) -> Option<NodeId> {
+        let metrics = self.raft.metrics();
+        let metrics = metrics.borrow_watched();
+        let voters: Vec<_> = metrics.membership_config.voter_ids().collect();
+        let heard = |id| metrics.heartbeat.as_ref()?.get(id)?.map(|at| at.into_inner());
+        let followers = metrics.replication.iter().flatten();
+        (followers.filter(|(id, _)| **id != self.me.id && voters.contains(id)))
+            .max_by_key(|&(id, matched)| (matched, heard(id)))
+            .map(|(id, _)| *id)
+    }
+
+    pub(super) async fn transfer_to(&self, successor: Option<NodeId>) {
+        self.pacing.hurry();
         if let Some(successor) = successor
             && self.raft.trigger().transfer_leader(successor).await.is_ok()
         {

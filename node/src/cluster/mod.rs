@@ -6,18 +6,23 @@
 
 mod admission;
 mod clock;
+mod comparison;
 mod formation;
 mod leader;
+mod members;
+mod problems;
 mod scrub;
+mod space;
 mod status;
 mod upkeep;
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use blackboard_machine::Fault;
+use blackboard_machine::{Fault, restore};
 pub use clock::{Clock, wall_clock_ms};
 pub use leader::Committed;
 use openraft::async_runtime::WatchReceiver;
+pub use space::Space;
 use tokio::sync::{Mutex, RwLock, watch};
 
 use crate::{
@@ -27,7 +32,8 @@ use crate::{
     peers::{Directory, Network, Pacing, Peer},
     raft::{self, Raft, StoredMembership},
     settings::PeerSettings,
-    storage::{Log, State, Store},
+    storage::{Checkpoint, Log, State, Store},
+    tls::Tls,
 };
 
 /// Who leads, as far as this node knows.
@@ -35,6 +41,14 @@ use crate::{
 pub struct Leadership {
     pub leader: Option<Peer>,
     pub term: u64,
+}
+
+/// The settings that a node's duties go by.
+pub struct Options {
+    pub feature_level: u32,
+    pub disk_reserve_bytes: Option<u64>,
+    pub snapshot_every_bytes: u64,
+    pub client_tls: Option<Arc<Tls>>,
 }
 
 pub struct Cluster {
@@ -50,6 +64,8 @@ pub struct Cluster {
     /// Whether anyone has waited here for entries lately.
     pub has_subscribers: AtomicBool,
     pub pacing: Arc<Pacing>,
+    pub space: Arc<Space>,
+    options: Options,
     log: Log,
     clock: Arc<Clock>,
     purging: Arc<RwLock<()>>,
@@ -62,20 +78,23 @@ impl Cluster {
         folder: Arc<Folder>,
         Store { log, applier, state }: Store,
         peers: Option<PeerSettings>,
+        options: Options,
         halt: Halt,
     ) -> anyhow::Result<Arc<Self>> {
+        options.check_level(state.applied().level)?;
         let identity = folder.identity();
         let me = Peer { id: identity.node_id, name: identity.name };
         let directory = Arc::new(Directory::new(peers, folder.clone())?);
         let network = Network {
-            pacing: Arc::new(Pacing::new(directory.names().len())),
+            pacing: Arc::default(),
+            space: Arc::default(),
             directory: directory.clone(),
             clock: Arc::new(Clock::new(me.id)),
             state: state.clone(),
             halt: halt.clone(),
             purging: Arc::default(),
         };
-        let Network { clock, pacing, purging, .. } = network.clone();
+        let Network { clock, pacing, space, purging, .. } = network.clone();
         let config = Arc::new(raft::config().validate()?);
         let raft = Raft::new(me.id, config, network, log.clone(), applier).await?;
         Ok(Arc::new(Self {
@@ -89,6 +108,8 @@ impl Cluster {
             in_touch: AtomicBool::new(false),
             has_subscribers: AtomicBool::new(false),
             pacing,
+            space,
+            options,
             log,
             clock,
             purging,
@@ -97,13 +118,15 @@ impl Cluster {
     }
 
     /// Runs the node's background duties, until one of them halts it.
-    pub async fn keep_up(self: Arc<Self>, snapshot_every_bytes: u64) -> anyhow::Result<()> {
+    pub async fn keep_up(self: Arc<Self>) -> anyhow::Result<()> {
         let Err(cause) = tokio::select! {
             ended = self.follow_leadership() => ended,
             ended = self.keep_membership() => ended,
             ended = self.keep_deadlines() => ended,
             ended = self.keep_scrubbing() => ended,
-            ended = self.keep_log_short(snapshot_every_bytes) => ended,
+            ended = self.keep_log_short() => ended,
+            ended = self.keep_level() => ended,
+            ended = self.keep_measuring_space() => ended,
         };
         self.halt.now(cause);
         Ok(())
@@ -120,10 +143,39 @@ impl Cluster {
         self.leadership.borrow().leader.as_ref() == Some(&self.me)
     }
 
-    /// Whether this node votes, with no change of voters under way.
-    pub fn is_settled_voter(&self) -> bool {
+    /// Whether this node is a member, with no change of voters under way, and not waiting to take
+    /// the place of its former self.
+    pub fn is_settled(&self) -> bool {
         let membership = self.membership();
-        matches!(&membership.get_joint_config()[..], [voters] if voters.contains(&self.me.id))
+        let [voters] = &membership.get_joint_config()[..] else { return false };
+        let mut namesakes =
+            membership.nodes().filter(|it| it.1.name == self.me.name).map(|it| *it.0);
+        voters.contains(&self.me.id)
+            || (namesakes.next(), namesakes.next()) == (Some(self.me.id), None)
+    }
+
+    pub fn voters(&self) -> usize {
+        self.membership().voter_ids().count()
+    }
+
+    pub fn is_short_of_space(&self) -> bool {
+        self.space.is_short(|id| self.membership().voter_ids().any(|voter| voter == id))
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.state.read(|view| restore::under_way(view)).is_ok_and(|backup| backup.is_some())
+    }
+
+    pub fn certificates(&self) -> impl Iterator<Item = &Arc<Tls>> {
+        self.options.client_tls.iter().chain(&self.directory.tls)
+    }
+
+    /// The state as it would be if every entry of this node's log were committed.
+    pub async fn checkpoint_with_whole_log(&self) -> Result<Checkpoint, Fault> {
+        Checkpoint::of(self.state.clone())
+            .await?
+            .brought_forward(self.state.clone(), self.log.clone())
+            .await
     }
 
     fn membership(&self) -> Arc<StoredMembership> {
@@ -135,6 +187,8 @@ impl Cluster {
         loop {
             let now = {
                 let metrics = metrics.borrow_watched();
+                self.directory.follow(&metrics.membership_config);
+                self.pacing.follow(metrics.membership_config.get_joint_config());
                 let peer = |id| {
                     Some(Peer { id, name: metrics.membership_config.get_node(&id)?.name.clone() })
                 };
@@ -160,6 +214,19 @@ impl Cluster {
                 return Err(Cause::Other(format!("Raft stopped: {fatal:?}")));
             }
         }
+    }
+}
+
+impl Options {
+    fn check_level(&self, level: u32) -> Result<(), Cause> {
+        if level > self.feature_level { Err(self.outdated()) } else { Ok(()) }
+    }
+
+    fn outdated(&self) -> Cause {
+        Cause::Other(format!(
+            "the cluster is past feature level {}; upgrade this node, or drop --feature-level",
+            self.feature_level
+        ))
     }
 }
 

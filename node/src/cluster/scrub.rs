@@ -1,6 +1,6 @@
 //! Clearing erased content out of this node's files, once the machine has deleted it.
 //!
-//! It lingers in three places: in tables under their deletions, in the snapshot that links those
+//! It lingers in three places: in tables under their deletions, in the checkpoints that link those
 //! tables, and in the log. Each node scrubs its own, and notes how far it has got only at the end.
 //! So one that crashes midway, or that was down during the erasure, does it when it returns.
 
@@ -61,7 +61,8 @@ impl Cluster {
                 }
             } else if let (false, Ok(_none_in_transit)) = (log_is_needed, self.purging.try_write())
             {
-                if !self.log.holds_sealed() {
+                if !self.log.holds_sealed() && !self.state.has_checkpoint_from_before(compacted_at)
+                {
                     return Ok(());
                 }
                 let _ = self.raft.trigger().purge_log(through).await;

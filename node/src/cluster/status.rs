@@ -1,11 +1,11 @@
-//! Describing this node to its peers, and the cluster to an administrator.
+//! Describing this node to its peers, and the cluster to an operator.
 
 use std::sync::atomic::Ordering;
 
-use blackboard_proto::{MemberStatus, StatusResponse};
+use blackboard_proto::{MemberStatus, NodeReport, StatusResponse};
 use itertools::Itertools;
 
-use super::Cluster;
+use super::{Cluster, problems, wall_clock_ms};
 use crate::raft::wire::ProbeResponse;
 
 impl Cluster {
@@ -14,36 +14,65 @@ impl Cluster {
             name: self.me.name.clone(),
             node_id: self.me.id,
             history_id: self.folder.history_id(),
-            applied_index: self.state.applied().index,
-            version: env!("CARGO_PKG_VERSION").into(),
-            erasing: self.is_erasing(),
+            last: self.log.last().map(Into::into),
+            report: Some(self.report()),
         }
     }
 
-    pub async fn status(&self) -> StatusResponse {
+    pub fn report(&self) -> NodeReport {
+        let disk = *self.space.own.lock();
+        NodeReport {
+            version: env!("CARGO_PKG_VERSION").into(),
+            feature_level: self.options.feature_level,
+            applied_index: self.state.applied().index,
+            serving: self.in_touch.load(Ordering::Relaxed),
+            erasing: self.is_erasing(),
+            stored_bytes: self.state.stored_bytes(),
+            disk_bytes: disk.bytes,
+            disk_free_bytes: disk.free_bytes,
+            disk_reserve_bytes: disk.reserve_bytes,
+            clock_ms: wall_clock_ms(),
+            certificate_expires_at_ms: self.certificates().map(|it| it.expires_at_ms()).min(),
+        }
+    }
+
+    /// What each node that answers says of itself, this one too.
+    pub async fn answers(&self) -> Vec<ProbeResponse> {
+        let own = self.describe();
         let probes = self.directory.probe().await.into_iter().filter_map(|(_, probe)| probe.ok());
-        let answers: Vec<_> = probes.chain([self.describe()]).collect();
-        let membership = self.membership();
-        let members = membership.nodes().map(|(&node_id, member)| {
-            let answer = answers.iter().find(|answer| answer.node_id == node_id);
-            MemberStatus {
-                name: member.name.clone(),
-                node_id,
-                voter: membership.voter_ids().contains(&node_id),
-                reachable: answer.is_some(),
-                applied_index: answer.map_or(0, |it| it.applied_index),
-                version: answer.map(|it| it.version.clone()).unwrap_or_default(),
-                erasing: answer.is_some_and(|it| it.erasing),
-            }
+        probes.chain([own]).collect()
+    }
+
+    pub async fn status(&self) -> StatusResponse {
+        let (answers, membership) = (self.answers().await, self.membership());
+        let report = |id| answers.iter().find(|it| it.node_id == id)?.report.clone();
+        let furthest =
+            membership.nodes().filter_map(|(&id, _)| Some(report(id)?.applied_index)).max();
+        let members = membership.nodes().map(|(&node_id, member)| MemberStatus {
+            name: member.name.clone(),
+            node_id,
+            voter: membership.voter_ids().contains(&node_id),
+            lag: report(node_id)
+                .zip(furthest)
+                .map_or(0, |(it, furthest)| furthest - it.applied_index),
+            report: report(node_id),
         });
         let leadership = self.leadership.borrow().clone();
         let in_touch = self.in_touch.load(Ordering::Relaxed);
-        StatusResponse {
+        let status = StatusResponse {
             node: self.me.name.clone(),
             history_id: self.folder.history_id().unwrap_or_default(),
             leader: leadership.leader.filter(|_| in_touch).map(|leader| leader.name),
             term: leadership.term,
             members: members.sorted_by(|a, b| a.name.cmp(&b.name)).collect(),
+            feature_level: self.state.applied().level,
+            problems: Vec::new(),
+        };
+        let outsiders = answers.iter().filter(|it| membership.get_node(&it.node_id).is_none());
+        let outsiders = outsiders.map(|it| it.name.as_str()).collect_vec();
+        StatusResponse {
+            problems: problems::of(&status, &outsiders, self.is_restoring()),
+            ..status
         }
     }
 }

@@ -79,8 +79,9 @@ fn run(state: &Memory, caller: CredentialId, checked: Checked) -> Result<(), Fau
 }
 
 fn entries() -> [Entry; 3] {
-    let members =
-        std::collections::BTreeMap::from([1, 2].map(|id| (id, Member { name: id.to_string() })));
+    let members = std::collections::BTreeMap::from(
+        [1, 2].map(|id| (id, Member { name: id.to_string(), address: "a:1".into() })),
+    );
     let payloads = [
         EntryPayload::Membership(
             Membership::new(vec![[1, 2].into(), [2].into()], members).unwrap(),

@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use blackboard_proto::{
-    self as proto, Call, PollRequest, PollResponse, Reply, StatusRequest, StatusResponse,
-    SubscribeRequest, Typed, limits::POLL_WAIT_MS,
+    self as proto, BackUpRequest, Call, Code, Error, PollRequest, PollResponse, Reply,
+    RestoreChunk, RestoreResponse, StatusRequest, StatusResponse, SubscribeRequest, Typed,
+    limits::POLL_WAIT_MS,
 };
-use futures::stream::BoxStream;
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{authentication::caller, blackboard_server::Blackboard, session};
@@ -21,6 +25,17 @@ impl Calls {
     async fn unary<R: Typed>(&self, request: Request<R>) -> Answer<R::Response> {
         let answer = self.0.call(&caller(&request), request.into_inner().into()).await?;
         Ok(Response::new(R::response(answer)?))
+    }
+
+    async fn load_backup(
+        &self,
+        request: Request<Streaming<RestoreChunk>>,
+    ) -> Answer<RestoreResponse> {
+        let (caller, mut chunks) = (caller(&request), request.into_inner());
+        let RestoreChunk { data, sha256 } = chunks.message().await?.unwrap_or_default();
+        let broken = |status: Status| Error::new(Code::Unavailable, status.message());
+        let bytes = stream::iter([Ok(data)]).chain(chunks.map_ok(|it| it.data).map_err(broken));
+        Ok(Response::new(self.0.restore(&caller, &sha256, bytes).await?))
     }
 
     /// The first page comes at once, even if empty, to give the subscriber a cursor with a history.
@@ -45,6 +60,7 @@ macro_rules! implement {
         #[tonic::async_trait]
         impl Blackboard for Calls {
             type SubscribeStream = Items<PollResponse>;
+            type BackUpStream = Items<proto::BackupChunk>;
             type SessionStream = Items<Reply>;
 
             $(async fn $name(&self, request: Request<proto::$request>) -> Answer<proto::$response> {
@@ -53,6 +69,30 @@ macro_rules! implement {
 
             async fn status(&self, request: Request<StatusRequest>) -> Answer<StatusResponse> {
                 Ok(Response::new(self.0.status(&caller(&request)).await?))
+            }
+
+            async fn change_member(
+                &self,
+                request: Request<proto::ChangeMemberRequest>,
+            ) -> Answer<proto::ChangeMemberResponse> {
+                let changed = self.0.change_member(&caller(&request), request.into_inner()).await?;
+                Ok(Response::new(proto::ChangeMemberResponse { changed }))
+            }
+
+            async fn compare_replicas(
+                &self,
+                request: Request<proto::CompareReplicasRequest>,
+            ) -> Answer<proto::CompareReplicasResponse> {
+                Ok(Response::new(self.0.compare_replicas(&caller(&request)).await?))
+            }
+
+            async fn back_up(&self, request: Request<BackUpRequest>) -> Answer<Self::BackUpStream> {
+                let (caller, without_quorum) = (caller(&request), request.get_ref().without_quorum);
+                Ok(Response::new(self.0.back_up(&caller, without_quorum).await?.err_into().boxed()))
+            }
+
+            async fn restore(&self, request: Request<Streaming<RestoreChunk>>) -> Answer<RestoreResponse> {
+                self.load_backup(request).await
             }
 
             async fn subscribe(&self, request: Request<SubscribeRequest>) -> Answer<Items<PollResponse>> {

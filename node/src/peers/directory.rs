@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, error::Error, sync::Arc};
 
 use futures::future::join_all;
 use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
+use parking_lot::RwLock;
 use tokio::time::timeout;
 use tonic::{
     Status,
@@ -17,10 +18,10 @@ use crate::{
     folder::Folder,
     limits,
     raft::{
-        NodeId,
+        NodeId, StoredMembership,
         wire::{Empty, ProbeResponse, peer_client::PeerClient},
     },
-    settings::PeerSettings,
+    settings::{PeerSettings, parse_address},
     tls::Tls,
 };
 
@@ -41,8 +42,17 @@ pub enum Lane {
     Snapshot,
 }
 
+struct Route {
+    address: Uri,
+    /// An address from `--peers` wins over the one among the members, so that it can be changed.
+    configured: bool,
+    lanes: [Channel; 3],
+}
+
 pub struct Directory {
-    channels: BTreeMap<String, [Channel; 3]>,
+    /// This node's own too.
+    routes: RwLock<BTreeMap<String, Route>>,
+    own_name: String,
     /// A lone node has no peers, and needs none.
     pub(super) secret: Option<Secret>,
     pub tls: Option<Arc<Tls>>,
@@ -53,18 +63,32 @@ impl Directory {
     pub fn new(settings: Option<PeerSettings>, folder: Arc<Folder>) -> anyhow::Result<Self> {
         let secret = settings.as_ref().map(|it| Secret::new(&it.secret)).transpose()?;
         let tls = settings.as_ref().and_then(|it| it.tls.clone());
-        let own_name = folder.identity().name;
-        let others = settings.into_iter().flat_map(|it| it.addresses).filter(|it| it.0 != own_name);
-        let lanes = |address| {
-            [Lane::Control, Lane::Bulk, Lane::Snapshot].map(|it| connect(&address, it, tls.clone()))
-        };
-        let channels = others.map(|(name, address)| (name, lanes(address))).collect();
-        Ok(Self { channels, secret, tls, folder })
+        let route = |(name, address)| (name, Route::new(address, true, &tls));
+        let routes =
+            RwLock::new(settings.into_iter().flat_map(|it| it.addresses).map(route).collect());
+        Ok(Self { routes, own_name: folder.identity().name, secret, tls, folder })
     }
 
-    /// The names of the other nodes.
-    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.channels.keys().map(String::as_str)
+    /// Notes where a member is, unless `--peers` says so.
+    pub fn learn(&self, name: &str, address: &str) {
+        let mut routes = self.routes.write();
+        if let Some(address) = parse_address(address)
+            && routes.get(name).is_none_or(|it| !it.configured && it.address != address)
+        {
+            routes.insert(name.into(), Route::new(address, false, &self.tls));
+        }
+    }
+
+    /// Knows these members from now on, and those in `--peers`.
+    pub fn follow(&self, membership: &StoredMembership) {
+        let is_member = |name: &String| membership.nodes().any(|(_, it)| it.name == *name);
+        self.routes.write().retain(|name, route| route.configured || is_member(name));
+        membership.nodes().for_each(|(_, it)| self.learn(&it.name, &it.address));
+    }
+
+    /// As `HOST:PORT`.
+    pub fn address_of(&self, name: &str) -> Option<String> {
+        Some(self.routes.read().get(name)?.address.authority()?.to_string())
     }
 
     /// A client whose calls only `peer` will accept.
@@ -80,17 +104,20 @@ impl Directory {
     }
 
     /// Asks each other node who it is.
-    pub async fn probe(&self) -> Vec<(&str, Result<ProbeResponse, Status>)> {
-        let ask = async |name| {
-            let answer =
-                timeout(limits::PEER_CALL, self.client_by_name(name)?.probe(Empty {})).await;
-            let answer = answer.map_err(|_| Status::unavailable("no answer"))??.into_inner();
-            if answer.name != name {
-                return Err(Status::not_found(format!("{} answers at its address", answer.name)));
-            }
-            Ok(answer)
-        };
-        self.names().zip(join_all(self.names().map(ask)).await).collect()
+    pub async fn probe(&self) -> Vec<(String, Result<ProbeResponse, Status>)> {
+        let names: Vec<_> =
+            self.routes.read().keys().filter(|it| **it != self.own_name).cloned().collect();
+        let answers = join_all(names.iter().map(|name| self.ask(name))).await;
+        names.into_iter().zip(answers).collect()
+    }
+
+    pub async fn ask(&self, name: &str) -> Result<ProbeResponse, Status> {
+        let answer = timeout(limits::PEER_CALL, self.client_by_name(name)?.probe(Empty {})).await;
+        let answer = answer.map_err(|_| Status::unavailable("no answer"))??.into_inner();
+        if answer.name != name {
+            return Err(Status::not_found(format!("{} answers at its address", answer.name)));
+        }
+        Ok(answer)
     }
 
     fn labelled(
@@ -99,14 +126,20 @@ impl Directory {
         lane: Lane,
         addressee: Option<Addressee>,
     ) -> Result<Client, Status> {
-        let (Some(channels), Some(secret)) = (self.channels.get(name), self.secret.clone()) else {
+        let channel = self.routes.read().get(name).map(|route| route.lanes[lane as usize].clone());
+        let (Some(channel), Some(secret)) = (channel, self.secret.clone()) else {
             return Err(Status::not_found(format!("--peers has no address for {name}")));
         };
-        let client = PeerClient::with_interceptor(
-            channels[lane as usize].clone(),
-            Label { secret, addressee },
-        );
+        let client = PeerClient::with_interceptor(channel, Label { secret, addressee });
         Ok(client.max_decoding_message_size(limits::PEER_MESSAGE_BYTES))
+    }
+}
+
+impl Route {
+    fn new(address: Uri, configured: bool, tls: &Option<Arc<Tls>>) -> Self {
+        let lanes = [Lane::Control, Lane::Bulk, Lane::Snapshot]
+            .map(|it| connect(&address, it, tls.clone()));
+        Self { address, configured, lanes }
     }
 }
 

@@ -15,6 +15,7 @@ use openraft::{
     },
     type_config::alias::SnapshotOf,
 };
+use prost::Message;
 use tokio::{
     sync::{RwLock, mpsc, watch},
     time::timeout,
@@ -25,7 +26,7 @@ use tonic::{Status, Streaming};
 
 use super::{Directory, Lane, Pacing, Peer};
 use crate::{
-    cluster::Clock,
+    cluster::{Clock, Space},
     halt::Halt,
     limits,
     raft::{Member, NodeId, Types, Vote, wire},
@@ -39,6 +40,7 @@ pub struct Network {
     pub directory: Arc<Directory>,
     pub clock: Arc<Clock>,
     pub pacing: Arc<Pacing>,
+    pub space: Arc<Space>,
     pub state: Arc<State>,
     pub halt: Halt,
     /// Held for reading while a snapshot travels, since its recipient will need the log after it.
@@ -57,6 +59,7 @@ type Heartbeats = (mpsc::Sender<wire::AppendRequest>, Streaming<wire::AppendResp
 
 impl Network {
     fn connection(&self, id: NodeId, member: &Member, lane: Lane) -> Connection {
+        self.directory.learn(&member.name, &member.address);
         let peer = Peer { id, name: member.name.clone() };
         Connection { network: self.clone(), peer, lane, heartbeats: Default::default() }
     }
@@ -108,6 +111,7 @@ impl Connection {
         let response = responses.message().await?.ok_or_else(closed)?;
         *self.heartbeats.lock() = Some((requests, responses));
         self.network.clock.note(self.peer.id, response.clock_ms);
+        self.network.space.note(self.peer.id, response.short_of_space);
         self.network.pacing.note_subscribers(self.peer.id, response.has_subscribers);
         Ok(response.into())
     }
@@ -140,11 +144,11 @@ impl Connection {
             while let Some(chunk) = chunks.next().await {
                 report.send_replace(());
                 match chunk {
-                    Ok(pairs) => yield wire::SnapshotChunk { pairs, leader_vote: None },
+                    Ok(pairs) => yield wire::SnapshotChunk { pairs: pairs.encode_to_vec().into(), leader_vote: None },
                     Err(fault) => return halt.now(fault),
                 }
             }
-            yield wire::SnapshotChunk { pairs: Vec::new(), leader_vote: Some(vote.into()) };
+            yield wire::SnapshotChunk { pairs: Default::default(), leader_vote: Some(vote.into()) };
         };
         // tonic would go on sending after this call is dropped.
         let dropped = CancellationToken::new();

@@ -5,7 +5,15 @@
 //! milliseconds and travels with whatever comes next. That spares a message and a sync for most
 //! entries. If a leading follower slows down, one that was held overtakes it and takes its place.
 
-use std::{cmp::Reverse, pin::pin, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::BTreeSet,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use futures::{Stream, StreamExt};
 use openraft::{LogIdOptionExt, raft::AppendEntriesRequest};
@@ -19,11 +27,13 @@ use crate::{
 
 type Request = AppendEntriesRequest<Types>;
 
+#[derive(Default)]
 pub struct Pacing {
-    /// How many followers make a quorum with the leader.
-    needed: usize,
-    /// Those with an open stream, the furthest first.
+    /// Those with an open stream: the voters first, and of those the furthest.
     followers: Mutex<Vec<Follower>>,
+    voters: Mutex<BTreeSet<NodeId>>,
+    /// How many followers make a quorum with the leader.
+    needed: AtomicUsize,
     hurried: Notify,
 }
 
@@ -38,8 +48,15 @@ struct Follower {
 pub struct Place(Arc<Pacing>, NodeId);
 
 impl Pacing {
-    pub fn new(peers: usize) -> Self {
-        Self { needed: peers.div_ceil(2), followers: Mutex::default(), hurried: Notify::new() }
+    /// While there are two sets of voters, nothing that a voter may be needed for is held.
+    pub fn follow(&self, voters: &[BTreeSet<NodeId>]) {
+        let needed = if let [voters] = voters { voters.len() / 2 } else { usize::MAX };
+        *self.voters.lock() = voters.iter().flatten().copied().collect();
+        self.needed.store(needed, Ordering::Relaxed);
+    }
+
+    fn needed(&self) -> usize {
+        self.needed.load(Ordering::Relaxed)
     }
 
     /// Sends everything that is held, because a follower waits to catch up.
@@ -92,7 +109,7 @@ impl Pacing {
         let Some(rank) = followers.iter().position(|it| it.id == id) else { return true };
         // Now and then all get an entry at once, which finds the quickest.
         let is_needed = |last: &raft::Entry| {
-            rank < self.needed || last.log_id.index.is_multiple_of(limits::ENTRIES_BETWEEN_RACES)
+            rank < self.needed() || last.log_id.index.is_multiple_of(limits::ENTRIES_BETWEEN_RACES)
         };
         followers[rank].has_subscribers || request.entries.last().is_some_and(is_needed)
     }
@@ -103,9 +120,12 @@ impl Pacing {
         let Some(before) = rank(&followers) else { return };
         change(&mut followers[before]);
         // The sort is stable, so of two that are level, the one that got there first stays ahead.
-        followers.sort_by_key(|it| Reverse((it.next_index, it.has_subscribers)));
+        let voters = self.voters.lock();
+        followers.sort_by_key(|it| {
+            Reverse((voters.contains(&it.id), it.next_index, it.has_subscribers))
+        });
         // It may be holding an entry that the one it replaces has yet to see.
-        if before >= self.needed && rank(&followers) < Some(self.needed) {
+        if before >= self.needed() && rank(&followers) < Some(self.needed()) {
             self.hurry();
         }
     }

@@ -3,7 +3,8 @@
 use std::sync::{Arc, atomic::Ordering};
 
 use anyhow::Context;
-use blackboard_machine::{Batch, Fault};
+use blackboard_machine::{Batch, Fault, restore::Pairs};
+use blackboard_proto::{ChangeMemberRequest, ChangeMemberResponse, ReplicaDigest};
 use futures::{StreamExt, stream::BoxStream};
 use openraft::{
     Snapshot,
@@ -90,7 +91,8 @@ impl peer_server::Peer for Server {
                     Err(cluster.halt.in_call(Fault::Damaged(lost)))?;
                 }
                 let has_subscribers = cluster.has_subscribers.load(Ordering::Relaxed);
-                yield wire::AppendResponse { clock_ms: wall_clock_ms(), has_subscribers, ..result.into() };
+                let (clock_ms, short_of_space) = (wall_clock_ms(), cluster.space.own.lock().is_short());
+                yield wire::AppendResponse { clock_ms, has_subscribers, short_of_space, ..result.into() };
             }
         })))
     }
@@ -124,7 +126,9 @@ impl peer_server::Peer for Server {
         let mut incoming = Incoming::start(self.0.state.clone()).await.map_err(failed)?;
         let leader_vote = loop {
             let chunk = chunks.message().await?.ok_or_else(|| Status::aborted("cut short"))?;
-            incoming = incoming.add(chunk.pairs).await.map_err(failed)?;
+            let pairs = Pairs::decode(chunk.pairs)
+                .map_err(|_| Status::invalid_argument("malformed pairs"))?;
+            incoming = incoming.add(pairs).await.map_err(failed)?;
             if let Some(vote) = chunk.leader_vote {
                 break vote.into();
             }
@@ -165,6 +169,19 @@ impl peer_server::Peer for Server {
         let index = self.0.confirm_leadership().await.ok_or_else(|| stopped("not the leader"))?;
         self.0.pacing.hurry();
         Ok(Response::new(wire::ReadIndexResponse { index }))
+    }
+
+    async fn change_member(
+        &self,
+        request: Request<ChangeMemberRequest>,
+    ) -> Answer<ChangeMemberResponse> {
+        Ok(Response::new(ChangeMemberResponse {
+            changed: self.0.lead_change(self.accept(request)?).await?,
+        }))
+    }
+
+    async fn digest(&self, request: Request<wire::DigestRequest>) -> Answer<ReplicaDigest> {
+        Ok(Response::new(self.0.digest_at(self.accept(request)?.index).await))
     }
 
     async fn probe(&self, _: Request<Empty>) -> Answer<wire::ProbeResponse> {

@@ -75,8 +75,11 @@ impl From<&Membership> for wire::Membership {
     fn from(membership: &Membership) -> Self {
         let voters =
             |ids: &BTreeSet<u64>| membership::Voters { node_ids: ids.iter().copied().collect() };
-        let member =
-            |(&node_id, it): (&u64, &Member)| membership::Member { node_id, name: it.name.clone() };
+        let member = |(&node_id, it): (&u64, &Member)| membership::Member {
+            node_id,
+            name: it.name.clone(),
+            address: it.address.clone(),
+        };
         Self {
             voters: membership.get_joint_config().iter().map(voters).collect(),
             members: membership.nodes().map(member).collect(),
@@ -89,8 +92,10 @@ impl TryFrom<wire::Membership> for Membership {
 
     fn try_from(wire::Membership { voters, members }: wire::Membership) -> Result<Self, Malformed> {
         let voters = voters.into_iter().map(|set| set.node_ids.into_iter().collect()).collect();
-        let members: BTreeMap<_, _> =
-            members.into_iter().map(|it| (it.node_id, Member { name: it.name })).collect();
+        let members: BTreeMap<_, _> = members
+            .into_iter()
+            .map(|it| (it.node_id, Member { name: it.name, address: it.address }))
+            .collect();
         Self::new(voters, members).map_err(|_| Malformed("membership"))
     }
 }

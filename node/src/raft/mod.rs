@@ -33,6 +33,8 @@ pub type SnapshotMeta = openraft::SnapshotMeta<LeaderId, Membership>;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Member {
     pub name: String,
+    /// For the nodes whose `--peers` does not list it.
+    pub address: String,
 }
 
 /// The machine's `Batch`. It is encoded once, and stays so on disk and on the wire.

@@ -1,6 +1,8 @@
 //! The one service behind every surface: authenticate, check, and then write, read or wait.
 
+mod backups;
 mod barrier;
+mod operating;
 mod poll;
 mod proposer;
 mod quotas;
@@ -13,7 +15,7 @@ mod write;
 use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
-use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, StatusResponse, Token};
+use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, Token};
 pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
@@ -108,11 +110,6 @@ impl Service {
                 .record(started.elapsed());
         }
         outcome
-    }
-
-    pub async fn status(&self, caller: &Caller) -> Result<StatusResponse, Error> {
-        caller.operator()?;
-        Ok(self.cluster.status().await)
     }
 
     async fn run(&self, caller: &Caller, operation: Operation) -> Outcome {

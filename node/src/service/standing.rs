@@ -23,9 +23,10 @@ impl Service {
         Err(Error::new(Code::Unavailable, message))
     }
 
-    /// Whether stopping another node would leave this one to count toward the quorum.
+    /// Whether it serves, and has the place among the members that it is meant to have. Then stopping
+    /// another node leaves a voter to count toward the quorum.
     pub fn is_ready(&self) -> bool {
-        self.standing.borrow().serving && self.cluster.is_settled_voter()
+        self.standing.borrow().serving && self.cluster.is_settled()
     }
 
     /// Refuses new calls for good. Those under way still finish.

@@ -96,7 +96,7 @@ impl Listener for Wakeups {
                     applications.remove(id).into_iter().for_each(Waiters::wake_all);
                 }
                 Wake::Tenant(id) => {
-                    self.tenants.lock().get(id).into_iter().for_each(|it| it.send_replace(()))
+                    self.tenants.lock().get(id).into_iter().for_each(|it| it.send_replace(()));
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc, time::Instant};
 
-use blackboard_machine::{Batch, Fault, Wake, keys};
+use blackboard_machine::{Batch, Fault, View, Wake, keys};
 use blackboard_proto::Outcome;
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
@@ -65,7 +65,9 @@ impl Applier {
     async fn apply_entry(&mut self, entry: Entry) -> Result<Vec<Outcome>, Fault> {
         self.progress.applied = Some(entry.log_id.into());
         let applied = match entry.payload {
-            EntryPayload::Normal(batch) => Some(self.run(batch.0)?),
+            EntryPayload::Normal(batch) => {
+                Some(self.snapshots.state.read(|view| run_batch(view, batch.0))?)
+            }
             EntryPayload::Membership(membership) => {
                 self.progress.membership_log_id = self.progress.applied;
                 self.progress.membership = Some((&membership).into());
@@ -73,15 +75,20 @@ impl Applier {
             }
             EntryPayload::Blank => None,
         };
-        let time_ms = applied.as_ref().map(|applied| applied.time_ms);
+        let news = applied.as_ref().map(|applied| (applied.time_ms, applied.level));
+        let checkpoint = applied.as_ref().is_some_and(|applied| applied.checkpoint);
         let (outcomes, mut writes, wakes) =
             applied.map(|it| (it.outcomes, it.writes, it.wakes)).unwrap_or_default();
         writes.set(keys::node(), Some(&self.progress.encode_to_vec()));
         let unstored_bytes = self.snapshots.state.live().layers.write(&writes);
+        if checkpoint {
+            self.keep_for_comparison(entry.log_id.index).await?;
+        }
         self.snapshots.state.applied.send_modify(|applied| {
             applied.index = entry.log_id.index;
-            if let Some(time_ms) = time_ms {
-                (applied.time_ms, applied.seen_at) = (time_ms, Instant::now());
+            if let Some((time_ms, level)) = news {
+                (applied.time_ms, applied.seen_at, applied.level) =
+                    (time_ms, Instant::now(), level);
             }
         });
         self.listener.wake(&wakes);
@@ -89,10 +96,16 @@ impl Applier {
         Ok(outcomes)
     }
 
-    fn run(&self, batch: Bytes) -> Result<blackboard_machine::Applied, Fault> {
-        let undecodable = |cause| Fault::Undecodable(format!("a log entry ({cause})"));
-        let batch = Batch::decode(batch).map_err(undecodable)?;
-        self.snapshots.state.read(|view| blackboard_machine::apply(view, batch))
+    /// Nobody may come for it, as when the entry is applied again after a restart.
+    async fn keep_for_comparison(&self, index: u64) -> Result<(), Fault> {
+        let state = self.snapshots.state.clone();
+        let checkpoint = Checkpoint::of(state.clone()).await?;
+        state.kept.lock().insert(index, checkpoint);
+        tokio::spawn(async move {
+            tokio::time::sleep(limits::COMPARISON_WAIT).await;
+            state.take_kept(index)
+        });
+        Ok(())
     }
 
     /// Starts a flush once enough has gathered, and waits if the disk falls behind.
@@ -111,6 +124,14 @@ impl Applier {
             _ => {}
         }
     }
+}
+
+pub(super) fn run_batch(
+    view: &impl View,
+    batch: Bytes,
+) -> Result<blackboard_machine::Applied, Fault> {
+    let undecodable = |cause| Fault::Undecodable(format!("a log entry ({cause})"));
+    blackboard_machine::apply(view, Batch::decode(batch).map_err(undecodable)?)
 }
 
 impl RaftStateMachine<Types> for Applier {

@@ -126,6 +126,15 @@ impl Database {
         self.db.cancel_all_background_work(false);
     }
 
+    /// The size of the live tables.
+    pub fn bytes(&self) -> u64 {
+        self.db.property_int_value(properties::LIVE_SST_FILES_SIZE).ok().flatten().unwrap_or(0)
+    }
+
+    pub fn estimated_records(&self) -> u64 {
+        self.db.property_int_value(properties::ESTIMATE_NUM_KEYS).ok().flatten().unwrap_or(0)
+    }
+
     /// Links the files into a new folder.
     pub fn checkpoint(&self, path: &Path) -> Result<(), Fault> {
         Checkpoint::new(&self.db).and_then(|it| it.create_checkpoint(path)).or_fault()

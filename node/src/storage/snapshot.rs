@@ -5,21 +5,26 @@
 
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
-use blackboard_machine::{Changes, Fault};
+use blackboard_machine::{
+    Changes, Fault, cluster_time_ms, levels,
+    restore::{self, Pair, Pairs},
+};
 use futures::Stream;
+use openraft::{EntryPayload, LogIdOptionExt};
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
-use tokio::sync::mpsc;
+use tokio::{runtime::Handle, sync::mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::{
-    State,
+    Log, State,
+    applier::run_batch,
+    at_low_priority,
     database::{Access, Database},
-    faults::blocking,
+    faults::{OrFault, blocking},
+    layers::Layers,
 };
-use crate::{
-    limits,
-    raft::{SnapshotMeta, wire::snapshot_chunk::Pair},
-};
+use crate::{limits, raft::SnapshotMeta};
 
 const DATABASE: &str = "database";
 
@@ -31,24 +36,85 @@ pub struct Checkpoint {
     pub meta: SnapshotMeta,
     /// It holds no table that was gone by then.
     pub taken_at: Instant,
+    pub summary: Summary,
+}
+
+/// What a backup says of the state in it.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub time_ms: u64,
+    pub level: u32,
+    pub restoring: bool,
+    pub estimated_records: u64,
 }
 
 impl Checkpoint {
+    pub async fn of(state: Arc<State>) -> Result<Self, Fault> {
+        blocking(move || Self::take(&state)).await
+    }
+
     pub(super) fn take(state: &State) -> Result<Self, Fault> {
-        let (folder, taken_at) = (state.scratch()?, Instant::now());
+        let (folder, taken_at) = state.checkpoint_folder()?;
         let live = state.live();
         live.layers.flush(folder.path())?;
         live.layers.database.checkpoint(&folder.path().join(DATABASE))?;
-        Ok(Self { taken_at, ..Self::open(folder, state)? })
+        Self::open(folder, taken_at, state)
     }
 
-    fn open(folder: TempDir, state: &State) -> Result<Self, Fault> {
+    fn open(folder: Arc<TempDir>, taken_at: Instant, state: &State) -> Result<Self, Fault> {
         let database = Database::open(&folder.path().join(DATABASE), &state.cache, Access::Read)?;
-        Ok(Self {
-            meta: database.progress()?.try_into()?,
-            folder: Arc::new(folder),
-            taken_at: Instant::now(),
+        let summary = Summary {
+            time_ms: cluster_time_ms(&database)?,
+            level: levels::current(&database)?,
+            restoring: restore::under_way(&database)?.is_some(),
+            estimated_records: database.estimated_records(),
+        };
+        Ok(Self { meta: database.progress()?.try_into()?, folder, taken_at, summary })
+    }
+
+    /// Applies the rest of the log to it, committed or not. Only a recovery may use the result.
+    pub async fn brought_forward(self, state: Arc<State>, log: Log) -> Result<Self, Fault> {
+        blocking(move || {
+            let layers = Layers::new(Database::open(&self.path(), &state.cache, Access::Write)?);
+            let mut next = self.meta.last_log_id.next_index();
+            let read = |next| {
+                Handle::current().block_on(log.read(next..u64::MAX, limits::REPLICATION_BYTES))
+            };
+            while let entries @ [_, ..] = &read(next).or_fault()?[..] {
+                for entry in entries {
+                    next = entry.log_id.index + 1;
+                    if let EntryPayload::Normal(batch) = &entry.payload {
+                        let writes = layers.read(|view| run_batch(view, batch.0.clone()))?.writes;
+                        if layers.write(&writes) >= limits::RECENT_STATE_BYTES {
+                            layers.flush(state.scratch()?.path())?;
+                        }
+                    }
+                }
+            }
+            layers.flush(state.scratch()?.path())?;
+            drop(layers);
+            Self::open(self.folder, self.taken_at, &state)
         })
+        .await
+    }
+
+    /// How many records it has, and a hash of them all.
+    pub async fn digest(self) -> Result<(u64, [u8; 32]), Fault> {
+        // The shared cache would answer for blocks that have since rotted on the disk.
+        let cache = rocksdb::Cache::new_lru_cache(limits::REPLICATION_BYTES);
+        let hash_all = move || {
+            let (mut records, mut hash) = (0, Sha256::new());
+            for pair in Database::open(&self.path(), &cache, Access::Read)?.pairs() {
+                let (key, value) = pair?;
+                for part in [&*key, &value] {
+                    hash.update((part.len() as u32).to_le_bytes());
+                    hash.update(part);
+                }
+                records += 1;
+            }
+            Ok((records, hash.finalize().into()))
+        };
+        blocking(|| at_low_priority(hash_all)).await
     }
 
     pub(super) fn path(&self) -> PathBuf {
@@ -56,7 +122,7 @@ impl Checkpoint {
     }
 
     /// Reads the checkpoint, no faster than the stream is taken.
-    pub fn chunks(self, state: &State) -> impl Stream<Item = Result<Vec<Pair>, Fault>> + use<> {
+    pub fn chunks(self, state: &State) -> impl Stream<Item = Result<Pairs, Fault>> + use<> {
         let (sender, chunks) = mpsc::channel(1);
         let cache = state.cache.clone();
         tokio::task::spawn_blocking(move || {
@@ -69,12 +135,15 @@ impl Checkpoint {
                     chunk.push(Pair { key: key.to_vec().into(), value });
                     if bytes >= limits::REPLICATION_BYTES {
                         bytes = 0;
-                        if sender.blocking_send(Ok(std::mem::take(&mut chunk))).is_err() {
+                        if sender
+                            .blocking_send(Ok(Pairs { pairs: std::mem::take(&mut chunk) }))
+                            .is_err()
+                        {
                             break;
                         }
                     }
                 }
-                Ok(chunk)
+                Ok(Pairs { pairs: chunk })
             };
             let _ = sender.blocking_send(send_all());
         });
@@ -101,7 +170,7 @@ impl Incoming {
         .await
     }
 
-    pub async fn add(mut self, pairs: Vec<Pair>) -> Result<Self, Fault> {
+    pub async fn add(mut self, Pairs { pairs }: Pairs) -> Result<Self, Fault> {
         for Pair { key, value } in pairs {
             self.unstored.set(key[..].into(), Some(&value));
         }
@@ -115,7 +184,7 @@ impl Incoming {
         blocking(move || {
             let Self { database, folder, state, .. } = self.store()?;
             drop(database);
-            Checkpoint::open(folder, &state)
+            Checkpoint::open(Arc::new(folder), Instant::now(), &state)
         })
         .await
     }

@@ -1,22 +1,24 @@
 //! The live state, for everyone who reads it, and its replacement by a snapshot.
 
 use std::{
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicU64, Ordering},
     },
     time::Instant,
 };
 
-use blackboard_machine::{Fault, cluster_time_ms};
-use parking_lot::RwLock;
+use blackboard_machine::{Fault, cluster_time_ms, levels};
+use parking_lot::{Mutex, RwLock};
 use rocksdb::Cache;
 use tempfile::TempDir;
 use tokio::sync::watch;
 
 use super::{
+    Checkpoint,
     database::{Access, Database},
     faults::{OrFault, blocking},
     layers::{Layers, StateView},
@@ -33,6 +35,7 @@ pub struct Applied {
     /// Cluster time, and when this node saw it reached.
     pub time_ms: u64,
     pub seen_at: Instant,
+    pub level: u32,
 }
 
 pub struct State {
@@ -41,6 +44,10 @@ pub struct State {
     live: RwLock<Arc<Generation>>,
     pub(super) applied: watch::Sender<Applied>,
     scrubbed: AtomicU64,
+    /// Every checkpoint that still has files, and when it was taken.
+    checkpoints: Mutex<Vec<(Instant, Weak<TempDir>)>>,
+    /// Those that wait for a comparison, by the index of their last entry.
+    pub(super) kept: Mutex<HashMap<u64, Checkpoint>>,
 }
 
 pub(super) struct Generation {
@@ -82,6 +89,8 @@ impl State {
             live: RwLock::new(Arc::new(live)),
             applied,
             scrubbed,
+            checkpoints: Mutex::default(),
+            kept: Mutex::default(),
         })
     }
 
@@ -119,6 +128,21 @@ impl State {
         .await
     }
 
+    pub fn has_checkpoint_from_before(&self, time: Instant) -> bool {
+        self.checkpoints
+            .lock()
+            .iter()
+            .any(|(taken_at, files)| *taken_at <= time && files.strong_count() > 0)
+    }
+
+    pub fn take_kept(&self, index: u64) -> Option<Checkpoint> {
+        self.kept.lock().remove(&index)
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.live.read().layers.database.bytes()
+    }
+
     pub fn cancel_compaction(&self) {
         self.live().layers.database.cancel_compaction();
     }
@@ -145,6 +169,15 @@ impl State {
     /// An empty folder on the store's file system, which goes away when it is dropped.
     pub(super) fn scratch(&self) -> Result<TempDir, Fault> {
         TempDir::new_in(self.store.join("scratch")).or_fault()
+    }
+
+    /// The same for a checkpoint of the live state, which a scrub must know of.
+    pub(super) fn checkpoint_folder(&self) -> Result<(Arc<TempDir>, Instant), Fault> {
+        let (folder, mut checkpoints) = (Arc::new(self.scratch()?), self.checkpoints.lock());
+        let taken_at = Instant::now();
+        checkpoints.retain(|(_, files)| files.strong_count() > 0);
+        checkpoints.push((taken_at, Arc::downgrade(&folder)));
+        Ok((folder, taken_at))
     }
 
     /// Makes a copy of the database at `source` the live state. One rename decides it, so a crash
@@ -177,6 +210,7 @@ impl Generation {
             index: self.layers.database.progress()?.applied.map_or(0, |log_id| log_id.index),
             time_ms: cluster_time_ms(&self.layers.database)?,
             seen_at: Instant::now(),
+            level: levels::current(&self.layers.database)?,
         })
     }
 }

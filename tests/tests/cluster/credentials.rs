@@ -149,8 +149,15 @@ fn rows(export_id: u64, spare_token_id: &str) -> Vec<(Operation, &'static [Kind]
 }
 
 /// The calls that are no operation of a session.
-const OTHER_CALLS: [(&str, &[Kind]); 3] =
-    [("Status", &[Operator]), ("Subscribe", READERS), ("Session", LIVE)];
+const OTHER_CALLS: [(&str, &[Kind]); 7] = [
+    ("Status", &[Operator]),
+    ("ChangeMember", &[Operator]),
+    ("CompareReplicas", &[Operator]),
+    ("BackUp", &[Operator]),
+    ("Restore", &[Operator]),
+    ("Subscribe", READERS),
+    ("Session", LIVE),
+];
 
 async fn credentials(cluster: &Cluster, care: &Application) -> Vec<(Kind, Option<String>)> {
     let operator = cluster.administrator();
@@ -252,6 +259,29 @@ impl Stub {
         let mut stub = self.0.clone();
         let done = match call {
             "Status" => stub.status(self.request(StatusRequest {})).await.map(drop),
+            "ChangeMember" => {
+                let lead = ChangeMemberRequest {
+                    name: "node1".into(),
+                    change: MemberChange::Lead.into(),
+                    address: String::new(),
+                };
+                stub.change_member(self.request(lead)).await.map(drop)
+            }
+            "CompareReplicas" => {
+                stub.compare_replicas(self.request(CompareReplicasRequest {})).await.map(drop)
+            }
+            "BackUp" => {
+                let recovery =
+                    stub.back_up(self.request(BackUpRequest { without_quorum: true })).await;
+                let backup = stub.back_up(self.request(BackUpRequest::default())).await.map(drop);
+                // The right token is refused a recovery too, since there is a quorum.
+                assert_eq!(refusal(recovery.unwrap_err()).code() == Code::Conflict, backup.is_ok());
+                backup
+            }
+            "Restore" => match stub.restore(self.request(futures::stream::empty())).await {
+                Err(status) if status.code() != tonic::Code::InvalidArgument => Err(status),
+                _ => Ok(()),
+            },
             "Session" => stub.session(self.request(futures::stream::empty())).await.map(drop),
             _ => async {
                 stub.subscribe(self.request(from_start("A"))).await?.into_inner().message().await
@@ -319,6 +349,7 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
     let export_id = StartExportRequest::response(export.await.unwrap()).unwrap().export_id;
     let spare = care.issue_token("researcher").await.unwrap().id();
 
+    operator.compare_replicas().await.unwrap();
     for (call, allowed) in OTHER_CALLS {
         for (kind, stub) in &stubs {
             match allowed.contains(kind) {

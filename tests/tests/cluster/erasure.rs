@@ -41,6 +41,18 @@ async fn catch_up(cluster: &Cluster, node: usize) {
 }
 
 #[tokio::test]
+async fn the_search_finds_a_marker_that_compression_hides() {
+    let (mut cluster, _, client) = start(alone()).await;
+    client.case("A").publish(0, "1", holding(MARKER)).await.unwrap();
+    cluster.nodes[0].stop().await.unwrap();
+    let found = files_holding(&cluster.nodes[0].folder.join("store/state-0"), MARKER);
+    assert!(
+        matches!(&found[..], [table] if !holds(&std::fs::read(table).unwrap(), MARKER)),
+        "{found:?}"
+    );
+}
+
+#[tokio::test]
 async fn a_case_leaves_the_tables_snapshots_and_log_of_every_node_and_of_one_that_was_down() {
     let (mut cluster, _, filler) = start(snapshotting()).await;
     let care = tenant_with_application(&cluster, "acme").await;
@@ -67,8 +79,6 @@ async fn a_case_leaves_the_tables_snapshots_and_log_of_every_node_and_of_one_tha
     for place in ["/log/", "/state-", "/scratch/"] {
         assert!(found.iter().any(|file| file.contains(place)), "nothing in {place}: {found:?}");
     }
-    let compressed = |file: &String| !holds(&std::fs::read(file).unwrap(), MARKER);
-    assert!(found.iter().any(compressed), "the search was not put to the test");
 
     let (mut of_case, mut of_all) =
         (agent.case("A").subscribe(40), agent.subscribe(Cursor::prefix("", 80)));

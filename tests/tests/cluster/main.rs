@@ -1,14 +1,17 @@
 //! Black-box tests: real nodes, reached only through their ports, signals and folders.
 
 mod addresses;
+mod backups;
 mod cases;
 mod credentials;
 mod erasure;
 mod evidence;
 mod failover;
 mod fixture;
+mod formats;
 mod grpc;
 mod membership;
+mod operations;
 mod overload;
 mod quotas;
 mod retries;

@@ -21,7 +21,7 @@ async fn assert_replaced(cluster: &Cluster, before: &StatusResponse, node: usize
     assert_eq!(after.history_id, before.history_id);
     assert_eq!(after.members.len(), 3);
     for (index, (old, new)) in before.members.iter().zip(&after.members).enumerate() {
-        assert!(new.voter && new.reachable);
+        assert!(new.voter && new.report.is_some());
         assert_eq!(old.node_id != new.node_id, index == node);
     }
 }

@@ -79,7 +79,7 @@ async fn a_node_without_a_quorum_serves_nothing_but_its_status() {
     let case = cluster.client_of(leader, &token).with_deadline(Duration::from_secs(1)).case("A");
     assert_eq!(code(case.read(0).await), Code::Unavailable);
     let status = cluster.administrator().status().await.unwrap();
-    assert_eq!(status.members.iter().filter(|member| member.reachable).count(), 1);
+    assert_eq!(status.members.iter().filter(|member| member.report.is_some()).count(), 1);
 }
 
 #[tokio::test]

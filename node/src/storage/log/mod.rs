@@ -92,6 +92,10 @@ impl Log {
         self.shared.memory.lock().head.purged
     }
 
+    pub fn last(&self) -> Option<LogId> {
+        self.shared.memory.lock().head.last
+    }
+
     /// Grows with each append, and never shrinks.
     pub fn appended_bytes(&self) -> u64 {
         self.shared.memory.lock().appended_bytes
@@ -125,7 +129,11 @@ impl Log {
         synced.await.map_err(|_| stopped())?
     }
 
-    async fn read(&self, range: Range<u64>, most_bytes: usize) -> io::Result<Vec<Entry>> {
+    pub(super) async fn read(
+        &self,
+        range: Range<u64>,
+        most_bytes: usize,
+    ) -> io::Result<Vec<Entry>> {
         let (on_disk, in_memory) = self.shared.memory.lock().split(range, most_bytes);
         if on_disk.is_empty() {
             return Ok(in_memory);

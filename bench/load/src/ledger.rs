@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 
-use crate::systems::Deliveries;
+use crate::connection::Deliveries;
 
 /// How long a replay may stay silent before what it has not shown counts as lost.
 const SILENCE: Duration = Duration::from_secs(20);

@@ -23,6 +23,10 @@ pub enum Metric {
     RestartMs,
     CaseErasureS,
     ErasureS,
+    BackupMb,
+    BackupS,
+    RestoreS,
+    CatchUpS,
 }
 
 impl Metric {
@@ -42,6 +46,10 @@ impl Metric {
             Self::RestartMs => "restart, ms",
             Self::CaseErasureS => "erasing one case, s",
             Self::ErasureS => "erasing all, s",
+            Self::BackupMb => "backup, MB",
+            Self::BackupS => "backup, s",
+            Self::RestoreS => "restore, s",
+            Self::CatchUpS => "catch-up, s",
         }
     }
 
@@ -50,7 +58,7 @@ impl Metric {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Figures(pub BTreeMap<Metric, f64>);
 
 impl Figures {

@@ -1,22 +1,18 @@
-//! The stretch of time that counts, after a warm-up.
+//! Counting and timing calls, in the stretch of time after a warm-up.
 
 use std::{
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, anyhow, ensure};
 use parking_lot::Mutex;
 use tokio::{task::JoinSet, time::sleep};
 
-use super::Bench;
-use crate::{
-    figures::{Figures, Latencies, Metric},
-    usage,
-};
+use crate::figures::{Figures, Latencies, Metric};
 
 /// Tasks that run until they are dropped, unless they fail.
 pub type Tasks = JoinSet<Result<()>>;
@@ -54,20 +50,27 @@ pub async fn beside<T>(tasks: &mut Tasks, work: impl Future<Output = Result<T>>)
     }
 }
 
-impl Bench {
-    pub(super) async fn window(&self, meter: &Meter, mut tasks: Tasks) -> Result<Figures> {
-        let pids = self.deployment.pids();
+impl Meter {
+    /// Measures for `time`, and then ends the tasks. `cpu` gives the CPU time so far, if it is known.
+    pub async fn window(
+        &self,
+        mut tasks: Tasks,
+        time: Duration,
+        cpu: impl Fn() -> Result<Option<Duration>>,
+    ) -> Result<Figures> {
         let figures = beside(&mut tasks, async {
-            sleep(self.time / 4).await;
-            meter.take();
-            let (started, cpu_before) = (Instant::now(), usage::cpu(&pids)?);
-            sleep(self.time).await;
-            let ((count, latencies), elapsed) = (meter.take(), started.elapsed());
+            sleep(time / 4).await;
+            self.take();
+            let (started, cpu_before) = (Instant::now(), cpu()?);
+            sleep(time).await;
+            let ((count, latencies), elapsed) = (self.take(), started.elapsed());
             ensure!(count > 0, "nothing was done");
-            let cpu = usage::cpu(&pids)? - cpu_before;
-            let figures = Figures::default()
-                .with(Metric::PerSecond, count as f64 / elapsed.as_secs_f64())
-                .with(Metric::CpuUs, cpu.as_secs_f64() * 1e6 / count as f64);
+            let mut figures =
+                Figures::default().with(Metric::PerSecond, count as f64 / elapsed.as_secs_f64());
+            if let Some((before, after)) = cpu_before.zip(cpu()?) {
+                figures = figures
+                    .with(Metric::CpuUs, (after - before).as_secs_f64() * 1e6 / count as f64);
+            }
             Ok(latencies.iter().fold(figures, Figures::with_latencies))
         });
         let figures = figures.await;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::{
+    connection::{Appended, Connection, SHARED_CASE},
     ledger::{self, Ledger},
-    systems::{Appended, Connection, SHARED_CASE},
 };
 
 /// Blackboard's default cap on a case.

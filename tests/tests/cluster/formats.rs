@@ -1,0 +1,129 @@
+//! What an earlier version stored must open, whole. `tests/fixtures` keeps a data folder and a backup
+//! of each format, and no released one is ever written again.
+//!
+//! `WRITE_FIXTURE=format-N` has this test write a new one first.
+
+use std::{env, fs, path::Path, process::Command};
+
+use blackboard_client::{
+    Change, Code, Cursor, Grants, Limits, Manifest, Member, Role, StreamExt, Token, TryStreamExt,
+    proto::IssueTokenRequest,
+};
+use blackboard_harness::{Cluster, PATIENCE};
+
+use crate::fixture::*;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
+/// The tokens in a fixture are the first bytes, repeated.
+const TOKENS: [(&str, Role); 4] = [
+    ("researcher", Role::Agent),
+    ("writer", Role::Agent),
+    ("host", Role::Host),
+    ("researcher", Role::Agent),
+];
+
+fn token(index: usize) -> Token {
+    Token::from_random([index as u8; 24])
+}
+
+fn tar(flags: &str, archive: &Path, folder: &Path) {
+    let mut tar = Command::new("tar");
+    tar.args([flags]).arg(archive).arg("-C").arg(folder);
+    if flags.contains('c') {
+        tar.args([
+            "--exclude=LOG*",
+            "--exclude=scratch",
+            "--owner=0",
+            "--group=0",
+            "identity.json",
+            "store",
+        ]);
+    }
+    assert!(tar.status().unwrap().success());
+}
+
+/// Leaves some of it in tables, and some in the log alone.
+async fn write_fixture(fixture: &Path) {
+    let mut cluster = alone().start().await.unwrap();
+    let (care, operator) =
+        (tenant_with_application(&cluster, "acme").await, cluster.administrator());
+    let writer =
+        Member { grants: Some(Grants { read: true, ..Grants::default() }), ..member("writer") };
+    let limits = Some(Limits { case_lifetime_ms: Some(0), ..Limits::default() });
+    care.deploy(Manifest { limits, ..manifest([member("researcher"), writer]) }).await.unwrap();
+    for (index, (name, role)) in TOKENS.into_iter().enumerate() {
+        let [operation_id, tenant, application, name] =
+            [&index.to_string(), "acme", "care", name].map(String::from);
+        let (token_sha256, role) = (token(index).sha256().into(), role.into());
+        let request = IssueTokenRequest {
+            operation_id,
+            tenant,
+            application,
+            name,
+            token_sha256,
+            role,
+            lifetime_ms: 0,
+        };
+        operator.call(request).await.unwrap();
+    }
+    operator.revoke_token(token(3).id()).await.unwrap();
+    let agent = cluster.client(&token(0));
+    fill(&agent.case("erased"), [1]).await;
+    care.erase_case("erased").await.unwrap();
+    fill(&agent.case("A"), 1..=20).await;
+    cluster.nodes[0].stop().await.unwrap();
+    cluster.start().await.unwrap();
+    fill(&agent.case("A"), 21..=39).await;
+    let handle =
+        cluster.client(&token(2)).recorder("researcher", "chat").capture(note(40)).await.unwrap();
+    agent
+        .in_conversation("chat")
+        .case("A")
+        .publish(39, "40", Change::evidence(handle))
+        .await
+        .unwrap();
+    fs::create_dir_all(fixture).unwrap();
+    operator.back_up(fixture.join("backup"), |_, _| {}).await.unwrap();
+    fill(&agent.case("in the log"), [1]).await;
+    cluster.nodes[0].kill();
+    tar("-czf", &fixture.join("folder.tar.gz"), &cluster.nodes[0].folder);
+}
+
+async fn assert_whole(cluster: &Cluster) {
+    let [researcher, writer, _, revoked] =
+        [0, 1, 2, 3].map(|it| cluster.client(&token(it)).with_deadline(PATIENCE));
+    let entries = writer.case("A").read_all().await.unwrap();
+    let results = entries.iter().map(|it| it.observation().unwrap().result::<u64>().unwrap());
+    assert_eq!(results.collect::<Vec<_>>(), Vec::from_iter(1..=40));
+    assert!(entries[38].evidence_id.is_none() && entries[39].evidence_id.is_some());
+    assert_eq!(publish(&researcher.case("A"), 7).await.unwrap().position, entries[6].position);
+    assert_eq!(code(publish(&writer.case("A"), 41).await), Code::Denied);
+    assert_eq!(code(revoked.identify().await), Code::Unauthenticated);
+    assert!(writer.case("erased").read(0).await.unwrap_err().erased);
+    assert!(writer.subscribe(Cursor::prefix("", 0)).next().await.unwrap().unwrap().is_erasure());
+    fill(&researcher.bound_to("", 2).case("A"), [41]).await;
+    let events: Vec<_> =
+        cluster.administrator().tenant("acme").audit(0).try_collect().await.unwrap();
+    assert_eq!(events.len(), 8);
+}
+
+#[tokio::test]
+async fn the_folder_and_the_backup_of_every_format_open_whole() {
+    if let Some(name) = env::var_os("WRITE_FIXTURE") {
+        write_fixture(&Path::new(FIXTURES).join(name)).await;
+    }
+    let fixtures: Vec<_> = fs::read_dir(FIXTURES).unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(!fixtures.is_empty());
+    for fixture in fixtures {
+        let mut opened = alone().prepare().await.unwrap();
+        fs::create_dir(&opened.nodes[0].folder).unwrap();
+        tar("-xzf", &fixture.join("folder.tar.gz"), &opened.nodes[0].folder);
+        opened.start().await.unwrap();
+        assert_whole(&opened).await;
+        assert_eq!(opened.client(&token(1)).case("in the log").read(0).await.unwrap().revision, 1);
+
+        let restored = alone().start().await.unwrap();
+        restored.administrator().restore(fixture.join("backup"), |_, _| {}).await.unwrap();
+        assert_whole(&restored).await;
+    }
+}
