@@ -1,19 +1,18 @@
-//! Finding a peer by its name, and the connections to it.
+//! Finding a peer by its name.
 
-use std::{collections::BTreeMap, error::Error, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::join_all;
-use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use parking_lot::RwLock;
 use tokio::time::timeout;
 use tonic::{
-    Status,
-    service::interceptor::InterceptedService,
-    transport::{Channel, Endpoint, Uri},
+    Status, metadata::BinaryMetadataValue, service::interceptor::InterceptedService, transport::Uri,
 };
-use tower::{BoxError, ServiceExt, service_fn};
 
-use super::gate::{Addressee, Label, Secret};
+use super::{
+    gate::{Addressee, Label, Secret},
+    line::{Channel, Lane, Line},
+};
 use crate::{
     folder::Folder,
     limits,
@@ -34,19 +33,11 @@ pub struct Peer {
     pub name: String,
 }
 
-/// Each lane is a connection of its own, so that small calls never wait behind large ones.
-#[derive(Clone, Copy)]
-pub enum Lane {
-    Control,
-    Bulk,
-    Snapshot,
-}
-
 struct Route {
     address: Uri,
     /// An address from `--peers` wins over the one among the members, so that it can be changed.
     configured: bool,
-    lanes: [Channel; 3],
+    lines: [Line; 3],
 }
 
 pub struct Directory {
@@ -113,11 +104,7 @@ impl Directory {
 
     pub async fn ask(&self, name: &str) -> Result<ProbeResponse, Status> {
         let answer = timeout(limits::PEER_CALL, self.client_by_name(name)?.probe(Empty {})).await;
-        let answer = answer.map_err(|_| Status::unavailable("no answer"))??.into_inner();
-        if answer.name != name {
-            return Err(Status::not_found(format!("{} answers at its address", answer.name)));
-        }
-        Ok(answer)
+        Ok(answer.map_err(|_| Status::unavailable("no answer"))??.into_inner())
     }
 
     fn labelled(
@@ -126,50 +113,21 @@ impl Directory {
         lane: Lane,
         addressee: Option<Addressee>,
     ) -> Result<Client, Status> {
-        let channel = self.routes.read().get(name).map(|route| route.lanes[lane as usize].clone());
+        let channel =
+            self.routes.read().get(name).map(|route| route.lines[lane as usize].channel());
         let (Some(channel), Some(secret)) = (channel, self.secret.clone()) else {
             return Err(Status::not_found(format!("--peers has no address for {name}")));
         };
-        let client = PeerClient::with_interceptor(channel, Label { secret, addressee });
+        let name = BinaryMetadataValue::from_bytes(name.as_bytes());
+        let client = PeerClient::with_interceptor(channel, Label { secret, name, addressee });
         Ok(client.max_decoding_message_size(limits::PEER_MESSAGE_BYTES))
     }
 }
 
 impl Route {
     fn new(address: Uri, configured: bool, tls: &Option<Arc<Tls>>) -> Self {
-        let lanes = [Lane::Control, Lane::Bulk, Lane::Snapshot]
-            .map(|it| connect(&address, it, tls.clone()));
-        Self { address, configured, lanes }
+        let lines = [Lane::Control, Lane::Bulk, Lane::Snapshot]
+            .map(|lane| Line::new(address.clone(), lane, tls.clone()));
+        Self { address, configured, lines }
     }
-}
-
-/// Connects when first used, and again after a failure, looking the host up each time.
-fn connect(address: &Uri, lane: Lane, tls: Option<Arc<Tls>>) -> Channel {
-    let silence = match lane {
-        Lane::Control => limits::PEER_CALL,
-        Lane::Bulk | Lane::Snapshot => limits::PEER_BULK_SILENCE,
-    };
-    let endpoint = Endpoint::from(address.clone())
-        .http2_keep_alive_interval(limits::PEER_CALL)
-        .keep_alive_timeout(silence)
-        .keep_alive_while_idle(true);
-    let mut tcp = HttpConnector::new();
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(limits::PEER_CONNECT));
-    let Some(tls) = tls else { return endpoint.connect_with_connector_lazy(tcp) };
-    // tonic's own TLS would keep the certificate that it started with.
-    endpoint.connect_with_connector_lazy(service_fn(move |address: Uri| {
-        let (tcp, tls) = (tcp.clone(), tls.clone());
-        async move {
-            let stream = tcp.oneshot(address.clone()).await?.into_inner();
-            let handshake = tls.connect(address.host().unwrap_or_default(), stream);
-            Ok::<_, BoxError>(TokioIo::new(timeout(limits::PEER_CALL, handshake).await??))
-        }
-    }))
-}
-
-/// Whether the call failed for want of a connection, so that the peer cannot have seen it.
-pub fn never_sent(status: &Status) -> bool {
-    std::iter::successors(status.source(), |&error| error.source())
-        .any(|it| it.is::<tonic::ConnectError>())
 }

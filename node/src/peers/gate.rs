@@ -1,9 +1,11 @@
 //! The metadata of a peer's call: proof of the cluster's secret, and who the call is meant for.
 
+use std::sync::Arc;
+
 use sha2::{Digest, Sha256};
 use tonic::{
     Request, Status,
-    metadata::{AsciiMetadataValue, MetadataMap},
+    metadata::{AsciiMetadataValue, BinaryMetadataValue, MetadataMap},
     service::Interceptor,
 };
 
@@ -12,6 +14,9 @@ use crate::raft::NodeId;
 const SECRET: &str = "authorization";
 const HISTORY: &str = "blackboard-history";
 const RECIPIENT: &str = "blackboard-recipient";
+const NAME: &str = "blackboard-name-bin";
+/// Marks the refusal of a call that has reached a node of another name.
+pub const MISDIRECTED: &str = "blackboard-misdirected";
 
 /// Which node of which cluster a call is for. An address alone says neither.
 #[derive(Clone, Copy)]
@@ -38,14 +43,30 @@ impl Secret {
     }
 }
 
-/// Lets in only the calls that carry the secret, before their messages are read.
-impl Interceptor for Secret {
+/// Lets in only the calls that carry the secret and this node's name, before their messages are read.
+#[derive(Clone)]
+pub struct Gate {
+    pub secret: Secret,
+    pub name: Arc<str>,
+}
+
+impl Interceptor for Gate {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
         // Comparing hashes takes a time that says nothing about the secret.
-        match request.metadata().get(SECRET).map(Sha256::digest) {
-            Some(offered) if offered == Sha256::digest(&self.0) => Ok(request),
-            _ => Err(Status::unauthenticated("wrong cluster secret")),
+        let metadata = request.metadata();
+        if metadata.get(SECRET).map(Sha256::digest) != Some(Sha256::digest(&self.secret.0)) {
+            return Err(Status::unauthenticated("wrong cluster secret"));
         }
+        if metadata
+            .get_bin(NAME)
+            .and_then(|it| it.to_bytes().ok())
+            .is_none_or(|it| it != *self.name)
+        {
+            let mut refusal = Status::not_found(format!("{} answers at its address", self.name));
+            refusal.metadata_mut().insert(MISDIRECTED, 1.into());
+            return Err(refusal);
+        }
+        Ok(request)
     }
 }
 
@@ -53,6 +74,7 @@ impl Interceptor for Secret {
 #[derive(Clone)]
 pub struct Label {
     pub secret: Secret,
+    pub name: BinaryMetadataValue,
     pub addressee: Option<Addressee>,
 }
 
@@ -60,6 +82,7 @@ impl Interceptor for Label {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         let metadata = request.metadata_mut();
         metadata.insert(SECRET, self.secret.0.clone());
+        metadata.insert_bin(NAME, self.name.clone());
         if let Some(Addressee { history_id, node_id }) = self.addressee {
             metadata.insert(HISTORY, history_id.into());
             metadata.insert(RECIPIENT, node_id.into());

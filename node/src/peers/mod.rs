@@ -2,11 +2,13 @@
 
 mod directory;
 mod gate;
+mod line;
 mod network;
 mod pacing;
 mod server;
 
-pub use directory::{Directory, Lane, Peer, never_sent};
+pub use directory::{Directory, Peer};
+pub use line::{Lane, never_sent};
 pub use network::Network;
 pub use pacing::Pacing;
 pub use server::serve;

@@ -14,7 +14,7 @@ use prost::Message;
 use tokio::net::TcpListener;
 use tonic::{Request, Response, Status, Streaming, service::interceptor::InterceptedService};
 
-use super::gate::Addressee;
+use super::gate::{Addressee, Gate};
 use crate::{
     cluster::{Cluster, wall_clock_ms},
     grpc, limits,
@@ -30,11 +30,12 @@ type AppendResponses = BoxStream<'static, Result<wire::AppendResponse, Status>>;
 
 pub async fn serve(port: TcpListener, cluster: Arc<Cluster>) -> anyhow::Result<()> {
     let secret = cluster.directory.secret.clone().context("peers need a secret")?;
+    let gate = Gate { secret, name: cluster.me.name.as_str().into() };
     let connections = grpc::accept(port, limits::PEER_CONNECTIONS, cluster.directory.tls.clone());
     let peers = peer_server::PeerServer::new(Server(cluster))
         .max_decoding_message_size(limits::PEER_MESSAGE_BYTES);
     let mut server = grpc::server(limits::PEER_BULK_SILENCE);
-    let router = server.add_service(InterceptedService::new(peers, secret));
+    let router = server.add_service(InterceptedService::new(peers, gate));
     Ok(router.serve_with_incoming(connections).await?)
 }
 

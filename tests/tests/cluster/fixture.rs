@@ -1,6 +1,10 @@
 //! What many tests start from.
 
-use std::fmt::Debug;
+use std::{
+    fmt::Debug,
+    io::{Write, stderr},
+    process::Command,
+};
 
 use blackboard_client::{
     Application, Case, Client, Code, Cursor, Entry, Error, Grants, Limits, Manifest, Member,
@@ -158,4 +162,26 @@ pub fn read(case_id: &str) -> ReadRequest {
 
 pub fn from_start(case_id: &str) -> SubscribeRequest {
     SubscribeRequest { cursor: Some(Cursor::case(case_id, 0)), conversation: None }
+}
+
+/// Runs a command with mounts of its own, which needs no root.
+pub const ISOLATE: &str = "unshare --map-root-user --mount";
+
+pub fn can_isolate() -> bool {
+    let can =
+        Command::new("sh").args(["-c", &format!("{ISOLATE} true")]).status().unwrap().success();
+    if !can {
+        // Straight to standard error, which the test runner does not hide.
+        writeln!(stderr(), "skipped: this test needs `{ISOLATE}`").unwrap();
+    }
+    can
+}
+
+pub async fn allow_large_cases(cluster: &Cluster) {
+    let limits = Limits {
+        observation_bytes: Some(1 << 20),
+        case_observations: Some(0),
+        ..Limits::default()
+    };
+    cluster.set_limits(limits).await.unwrap();
 }

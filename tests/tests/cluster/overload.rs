@@ -4,7 +4,7 @@
 use std::{convert::Infallible, path::PathBuf, process::Command, time::Duration};
 
 use blackboard_client::{
-    Client, Code, Cursor, Error, Limits, Observation, StreamExt, Token,
+    Client, Code, Cursor, Error, Observation, StreamExt, Token,
     proto::{PollRequest, WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Cluster, PATIENCE, Plan, eventually};
@@ -57,15 +57,6 @@ async fn raw_call(
 
 fn code_of(status: &Status) -> Code {
     Error::from_status(status).unwrap_or_else(|| panic!("{status}")).code()
-}
-
-async fn allow_large_cases(cluster: &Cluster) {
-    let limits = Limits {
-        observation_bytes: Some(1 << 20),
-        case_observations: Some(0),
-        ..Limits::default()
-    };
-    cluster.set_limits(limits).await.unwrap();
 }
 
 fn sized(bytes: usize) -> Observation {
