@@ -94,13 +94,13 @@ const BUGS: [Bug; 6] = [
         )],
     },
     Bug {
-        name: "no-compaction",
+        name: "no-scrub",
         breaks: "Erased and revoked",
         faults: &[Fault::Kill],
         edits: &[(
-            "node/src/storage/state.rs",
-            "for span in live.layers.database.take_deleted() {",
-            "for span in live.layers.database.take_deleted().into_iter().take(0) {",
+            "node/src/cluster/scrub.rs",
+            "self.scrub().await?;",
+            "if finished == 0 { self.scrub().await?; }",
         )],
     },
 ];

@@ -7,7 +7,7 @@ use blackboard_harness::{PATIENCE, Signal};
 use tokio::time::{Instant, sleep, timeout};
 
 use blackboard_load::{
-    USUAL_BYTES,
+    Agent, USUAL_BYTES,
     figures::{Figures, Metric},
 };
 
@@ -28,8 +28,11 @@ impl Bench {
         let mut agent = self.agent(&connection, USUAL_BYTES);
         // The moment varies, so that it does not keep step with any heartbeat.
         let warm_until = Instant::now() + self.time.mul_f64(rand::random_range(0.25..0.5));
-        while Instant::now() < warm_until {
-            agent.append().await?;
+        // NATS may refuse calls in a new stream's first moments.
+        while let Err(error) = append_until(&mut agent, warm_until).await {
+            ensure!(warm_until.elapsed() < PATIENCE, error);
+            agent.abandon_case();
+            sleep(RETRY_PAUSE).await;
         }
         let (signalled, mut failed_calls) = (Instant::now(), 0);
         let (mut acknowledged, mut flowing_since, mut pause) =
@@ -52,5 +55,15 @@ impl Bench {
         Ok(Figures::default()
             .with(Metric::PauseMs, pause.as_secs_f64() * 1e3)
             .with(Metric::FailedCalls, failed_calls.into()))
+    }
+}
+
+/// Appends at least once.
+async fn append_until(agent: &mut Agent, end: Instant) -> Result<()> {
+    loop {
+        agent.append().await?;
+        if Instant::now() >= end {
+            return Ok(());
+        }
     }
 }
