@@ -1,6 +1,6 @@
 # Each target first installs what it needs and finds missing.
 
-.PHONY: demo test lint install bench faults planted setup
+.PHONY: demo test lint install image test-kubernetes bench faults planted setup
 
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
@@ -17,6 +17,21 @@ lint: ## Check the format and run clippy on all code
 install: setup ## Put blackboard and blackboard-node into ~/.cargo/bin
 	cargo install --locked --path cli
 	cargo install --locked --path node
+
+IMAGE = blackboard:0.1.0
+BUILD = docker build
+LOAD = kind load docker-image $(IMAGE) --name $(CONTEXT:kind-%=%)
+
+image: ## Build the image; takes IMAGE, and BUILD for another builder than Docker
+	$(BUILD) --file deploy/Dockerfile --tag $(IMAGE) .
+
+# WITHIN is for a program that makes a cluster and runs a command in it.
+test-kubernetes: setup ## Test the image and the manifests on a cluster; takes CONTEXT, and LOAD if not kind's
+	@test -n '$(CONTEXT)' || { echo "name a kubectl context, as in CONTEXT=kind-kind" >&2; exit 2; }
+	$(MAKE) image
+	cargo build --locked --workspace
+	$(WITHIN) sh -c '$(LOAD) && "$$0" --context $(CONTEXT) --image $(IMAGE)' \
+	  "$${CARGO_TARGET_DIR:-target}/debug/blackboard-kubernetes"
 
 bench: ## Measure against etcd and NATS; ARGS="--help" lists the options
 	@scripts/setup --with-protoc

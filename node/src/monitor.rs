@@ -17,6 +17,7 @@ pub const BATCH_WRITES: &str = "blackboard_batch_writes";
 pub const LOG_SYNC_SECONDS: &str = "blackboard_log_sync_duration_seconds";
 pub const LEADER_CHANGES: &str = "blackboard_leader_changes_total";
 pub const SNAPSHOTS_BUILT: &str = "blackboard_snapshots_built_total";
+pub const BACKUP_SENT: &str = "blackboard_backup_sent_seconds";
 pub const SNAPSHOTS_INSTALLED: &str = "blackboard_snapshots_installed_total";
 
 const SECONDS: [f64; 12] =
@@ -34,6 +35,7 @@ pub fn install() -> anyhow::Result<PrometheusHandle> {
     describe_histogram!(BATCH_WRITES, "Writes that shared one log entry");
     describe_histogram!(LOG_SYNC_SECONDS, "Time to write and sync the log");
     describe_gauge!(SESSIONS, "Open client sessions");
+    describe_gauge!(BACKUP_SENT, "When this process last sent a backup to its end");
     describe_counter!(REQUESTS, "Operations answered, by outcome");
     for (name, help) in [
         (LEADER_CHANGES, "Times that this node learned of a new leader"),
@@ -83,6 +85,7 @@ fn sample(service: &Service) {
     let raft = service.cluster.raft.metrics().borrow_watched().clone();
     let index = |log_id: Option<crate::raft::LogId>| log_id.map_or(0, |it| it.index);
     let (cluster, report) = (&service.cluster, service.cluster.report());
+    let voters = cluster.voters();
     let expiry = report.certificate_expires_at_ms.map(|ms| {
         (
             "blackboard_certificate_expiry_seconds",
@@ -94,7 +97,8 @@ fn sample(service: &Service) {
         ("blackboard_ready", "1 if /readyz passes", service.is_ready().into()),
         ("blackboard_leader", "1 if this node leads", raft.state.is_leader().into()),
         ("blackboard_erasing", "1 while erased content is in its files", report.erasing.into()),
-        ("blackboard_voters", "The members that have a vote", cluster.voters() as u64),
+        ("blackboard_voter", "1 if this node has a vote", voters.contains(&cluster.me.id).into()),
+        ("blackboard_voters", "The members that have a vote", voters.len() as u64),
         (
             "blackboard_feature_level",
             "The feature level in force",

@@ -23,7 +23,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
-use rustls::pki_types::ServerName;
+use rustls::pki_types::{DnsName, ServerName};
 
 use crate::{
     folder::replace_file,
@@ -45,13 +45,15 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
         let valid = ServerName::try_from(host.strip_prefix("*.").unwrap_or(host)).is_ok();
         ensure!(valid, "--hosts: {host:?} is not a host's name or address; give it without a port");
     }
+    let services = settings.kubernetes.as_deref().map(service_names).transpose()?;
     let folder = path::absolute(&settings.folder)?;
     let tls = folder.join("tls");
     let in_folder = || format!("in {folder:?}");
     DirBuilder::new().recursive(true).mode(0o700).create(&tls).with_context(in_folder)?;
 
     let authority = authority(&folder, &tls).with_context(in_folder)?;
-    let names: Vec<_> = hosts.iter().copied().chain(LOOPBACK).unique().map(String::from).collect();
+    let names = hosts.iter().copied().chain(LOOPBACK).map(String::from);
+    let names = names.chain(services.into_iter().flatten()).unique().collect();
     let mut node = parameters("Blackboard node", names, settings.days)?;
     node.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     node.extended_key_usages =
@@ -67,7 +69,8 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
     let until = node.not_after.date();
 
     if folder.join(NODE_FILE).exists() {
-        println!("Renewed the certificate until {until}. Copy {tls:?} to every node.");
+        println!("Renewed the certificate until {until}.");
+        println!("Copy {tls:?} to every node, or apply the manifests again.");
         println!("If the hosts have changed, edit BLACKBOARD_URL in {} too.", Profile::FILE);
         return Ok(());
     }
@@ -95,6 +98,20 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
   ca.key       for renewing the certificate; keep it off the nodes"
     );
     Ok(())
+}
+
+/// Those of the two Services in `deploy/base`.
+fn service_names(namespace: &str) -> anyhow::Result<Vec<String>> {
+    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
+    ensure!(
+        namespace.chars().all(is_allowed) && DnsName::try_from(format!("{namespace}.svc")).is_ok(),
+        "--kubernetes: {namespace:?} is not a namespace's name"
+    );
+    let mut names = vec!["blackboard".into(), format!("blackboard.{namespace}")];
+    for service in ["blackboard", "*.blackboard-peers"] {
+        names.extend(["svc", "svc.cluster.local"].map(|it| format!("{service}.{namespace}.{it}")));
+    }
+    Ok(names)
 }
 
 /// The folder's authority, or a new one if it has none.

@@ -132,8 +132,16 @@ pub struct SecretsSettings {
     pub folder: PathBuf,
     /// Every name or address by which clients and peers reach the nodes, separated by commas; a
     /// name may start with "*."
-    #[arg(long, required = true, value_name = "HOST", value_delimiter = ',')]
+    #[arg(
+        long,
+        required_unless_present = "kubernetes",
+        value_name = "HOST",
+        value_delimiter = ','
+    )]
     pub hosts: Vec<String>,
+    /// Add the names that the manifests in deploy/ give the nodes in this namespace
+    #[arg(long, value_name = "NAMESPACE")]
+    pub kubernetes: Option<String>,
     /// The nodes' port for clients, for the profile
     #[arg(long, default_value_t = 7464)]
     pub port: u16,

@@ -30,7 +30,7 @@ use crate::{
     halt::{Cause, Halt},
     monitor,
     peers::{Directory, Network, Pacing, Peer},
-    raft::{self, Raft, StoredMembership},
+    raft::{self, NodeId, Raft, StoredMembership},
     settings::PeerSettings,
     storage::{Checkpoint, Log, State, Store},
     tls::Tls,
@@ -154,8 +154,8 @@ impl Cluster {
             || (namesakes.next(), namesakes.next()) == (Some(self.me.id), None)
     }
 
-    pub fn voters(&self) -> usize {
-        self.membership().voter_ids().count()
+    pub fn voters(&self) -> Vec<NodeId> {
+        self.membership().voter_ids().collect()
     }
 
     pub fn is_short_of_space(&self) -> bool {

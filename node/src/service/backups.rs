@@ -17,8 +17,9 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::{Service, operating::note};
 use crate::{
     backup::{Reader, Writer},
+    cluster::wall_clock_ms,
     folder::FORMAT,
-    limits,
+    limits, monitor,
     raft::{LogId, wire::BackupHeader},
     storage::Checkpoint,
 };
@@ -106,7 +107,9 @@ impl Service {
                 Err(fault) => return send(Err(self.cluster.halt.in_call(fault))).await,
             }
         }
-        send(chunk(writer.finish(), records)).await
+        send(chunk(writer.finish(), records)).await?;
+        metrics::gauge!(monitor::BACKUP_SENT).set((wall_clock_ms() / 1000) as f64);
+        Some(())
     }
 
     pub async fn restore(

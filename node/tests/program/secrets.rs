@@ -48,4 +48,5 @@ async fn the_folder_runs_a_node_and_renewing_it_changes_only_the_certificate() {
     fs::remove_file(folder.join("ca.key")).unwrap();
     assert!(refusal(secrets(&folder, &flags)).await.contains("ca.key is missing"));
     assert!(refusal(secrets(&folder, &["--hosts=a:7464"])).await.contains("without a port"));
+    assert!(refusal(secrets(&folder, &["--kubernetes=a.b"])).await.contains("namespace's name"));
 }

@@ -74,6 +74,29 @@ async fn a_folder_of_another_kind_or_format_is_refused_and_kept() {
 }
 
 #[tokio::test]
+async fn a_record_that_cannot_be_decoded_is_refused_and_nothing_else_changes() {
+    let (data, ports) = place();
+    let start = || node(data.path(), ports.first, &[]);
+    let child = start().spawn().unwrap();
+    let profile = profile(data.path()).await;
+    append(&profile).await;
+    stop(child).await;
+
+    let replace_record = |value: &[u8]| {
+        let state = rocksdb::DB::open_default(data.path().join("store/state-0")).unwrap();
+        let key = blackboard_machine::keys::node();
+        let before = state.get(&*key).unwrap().unwrap();
+        state.put(&*key, value).and_then(|()| state.flush()).unwrap();
+        before
+    };
+    let sound = replace_record(b"\xff");
+    assert!(refusal(start()).await.contains("run the version of Blackboard that wrote it"));
+    assert_eq!(replace_record(&sound), b"\xff");
+    let _child = start().spawn().unwrap();
+    assert_eq!(append(&profile).await, 2);
+}
+
+#[tokio::test]
 async fn wrong_settings_name_their_flag_and_quote_no_secret() {
     let (data, ports) = place();
     let peers = "--peers=node1=127.0.0.1:1,node2=127.0.0.1:2";
