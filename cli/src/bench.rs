@@ -12,10 +12,11 @@ use serde::Serialize;
 use crate::{
     arguments::operations::Load,
     output::{Output, Report},
+    signals::interruptible,
 };
 
-/// Whatever an interrupted run leaves behind expires after this, and is then erased.
-const LEFTOVERS_MS: u64 = 60 * 60 * 1000;
+/// Whatever a killed run leaves behind expires after this.
+const LEFTOVERS: Duration = Duration::from_hours(1);
 
 #[derive(Serialize)]
 struct Measured {
@@ -33,17 +34,15 @@ pub async fn run(profile: Profile, deadline: Duration, load: Load, output: Outpu
         .with_deadline(deadline)
         .tenant(load.tenant.get())
         .application(&name);
+    let lifetime = LEFTOVERS + 5 * load.time;
     let limits = Limits {
         observation_bytes: Some(load.size),
-        case_lifetime_ms: Some(LEFTOVERS_MS + 4 * load.time.as_millis() as u64),
+        case_lifetime_ms: Some(lifetime.as_millis() as u64),
         erase_expired_after_ms: Some(1),
         ..Limits::default()
     };
     scratch.create(limits).await?;
-    let measured = tokio::select! {
-        measured = measure(&scratch, profile, &load, output) => measured,
-        _ = tokio::signal::ctrl_c() => Err(Error::new(Code::Unavailable, "interrupted").into()),
-    };
+    let measured = interruptible(measure(&scratch, profile, &load, lifetime, output)).await;
     let erased =
         scratch.erase().await.inspect_err(|_| eprintln!("erase the application {name} yourself"));
     measured.map_err(|cause| {
@@ -56,13 +55,17 @@ async fn measure(
     scratch: &Application,
     profile: Profile,
     load: &Load,
+    lifetime: Duration,
     output: Output,
 ) -> anyhow::Result<()> {
-    let profile = Profile { token: Some(scratch.issue_token("bench").await?), ..profile };
+    let token = scratch.issue_token("bench").lifetime(lifetime).await?;
+    let profile = Profile { token: Some(token), ..profile };
     let (client, listener): (Client, Client) = (profile.agent()?, profile.agent()?);
     let (connection, ledger) =
         (Arc::new(client.clone()) as Arc<dyn Connection>, Arc::<Ledger>::default());
     let agent = || Agent::new(connection.clone(), ledger.clone(), load.size as usize);
+    // A refusal that is retried for longer than a workload lasts would show only as idleness.
+    agent().append().await?;
     let (many, meter) = (load.agents.get(), Meter::default());
     let agents = |count| std::iter::repeat_with(agent).take(count);
     for (workload, count) in [("append", many), ("append", 1), ("read", many), ("wake-up", 1)] {

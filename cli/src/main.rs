@@ -7,6 +7,7 @@ mod deploy;
 mod input;
 mod output;
 mod reports;
+mod signals;
 mod units;
 mod verbs;
 

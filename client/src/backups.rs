@@ -156,6 +156,9 @@ async fn download(
 async fn verify(file: PathBuf) -> Result<(Vec<u8>, u64)> {
     let check = move || {
         let refuse = |cause| Err(Error::new(Code::Invalid, format!("{file:?} {cause}")));
+        if !file.metadata().map_err(unusable(&file))?.is_file() {
+            return refuse("is not a regular file; a backup is read twice, so save it first");
+        }
         let mut source =
             BufReader::with_capacity(CHUNK_BYTES, File::open(&file).map_err(unusable(&file))?);
         if !source.fill_buf().map_err(unusable(&file))?.starts_with(MAGIC) {

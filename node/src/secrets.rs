@@ -7,7 +7,7 @@
 //! ca.key       for renewing the certificate; no node needs it
 //! ```
 //!
-//! Run again, it keeps all of them but the nodes' certificate and key.
+//! Run again, it keeps all of them but the nodes' certificate and key, and the names in that.
 
 use std::{
     fs::{self, DirBuilder},
@@ -53,7 +53,8 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
 
     let authority = authority(&folder, &tls).with_context(in_folder)?;
     let names = hosts.iter().copied().chain(LOOPBACK).map(String::from);
-    let names = names.chain(services.into_iter().flatten()).unique().collect();
+    let earlier = earlier_names(&tls.join(CERTIFICATE_FILE))?;
+    let names = names.chain(services.into_iter().flatten()).chain(earlier).unique().collect();
     let mut node = parameters("Blackboard node", names, settings.days)?;
     node.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     node.extended_key_usages =
@@ -98,6 +99,16 @@ pub fn make(settings: SecretsSettings) -> anyhow::Result<()> {
   ca.key       for renewing the certificate; keep it off the nodes"
     );
     Ok(())
+}
+
+/// A renewal keeps them, since a client may still dial any of them.
+fn earlier_names(file: &Path) -> anyhow::Result<Vec<String>> {
+    if !file.exists() {
+        return Ok(Vec::new());
+    }
+    tls::names(&fs::read(file)?).with_context(|| {
+        format!("cannot read the names in {file:?}; delete it, and name every host")
+    })
 }
 
 /// Those of the two Services in `deploy/base`.

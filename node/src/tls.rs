@@ -5,6 +5,7 @@
 
 use std::{
     fs, io,
+    net::IpAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -21,7 +22,7 @@ use rustls::{
 };
 use tokio::{net::TcpStream, task::spawn_blocking, time::sleep};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
-use x509_parser::parse_x509_certificate;
+use x509_parser::{extensions::GeneralName, parse_x509_certificate};
 
 use crate::limits;
 
@@ -183,6 +184,21 @@ fn verifier(
 /// Checks that peers with this authority would accept the certificate.
 pub fn check(authority: &[u8], certificate: &[u8]) -> anyhow::Result<()> {
     verifier(authority, &certificates(CERTIFICATE_FILE, certificate)?, provider()).map(drop)
+}
+
+/// The hosts that a certificate is for.
+pub fn names(certificate: &[u8]) -> anyhow::Result<Vec<String>> {
+    let chain = certificates(CERTIFICATE_FILE, certificate)?;
+    let (_, parsed) = parse_x509_certificate(&chain[0]).ok().context("tls.crt is malformed")?;
+    let names = parsed.subject_alternative_name()?;
+    let names =
+        names.iter().flat_map(|it| &it.value.general_names).filter_map(|name| match *name {
+            GeneralName::DNSName(name) => Some(name.into()),
+            GeneralName::IPAddress(&[a, b, c, d]) => Some(IpAddr::from([a, b, c, d]).to_string()),
+            GeneralName::IPAddress(six) => Some(IpAddr::from(*six.as_array::<16>()?).to_string()),
+            _ => None,
+        });
+    Ok(names.collect())
 }
 
 fn roots(pem: &[u8]) -> anyhow::Result<RootCertStore> {

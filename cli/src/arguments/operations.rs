@@ -19,6 +19,7 @@ pub enum Operations {
     /// Write all that the cluster holds to a new file, while it serves (operator)
     Backup {
         /// The file to write
+        #[arg(value_parser = named_file)]
         file: PathBuf,
     },
     /// Load a backup into a new cluster (operator)
@@ -32,6 +33,7 @@ pub enum Operations {
     /// Write a backup from what is left of a cluster that has lost its quorum for good (operator)
     Recover {
         /// The file to write
+        #[arg(value_parser = named_file)]
         file: PathBuf,
         /// Go ahead; without this, only say what may be lost
         #[arg(long)]
@@ -54,6 +56,11 @@ pub struct Load {
     pub time: Duration,
     #[command(flatten)]
     pub tenant: TenantName,
+}
+
+fn named_file(text: &str) -> Result<PathBuf, &'static str> {
+    let refusal = "a backup is checked before it is kept, so it cannot go to standard output";
+    (text != "-").then(|| text.into()).ok_or(refusal)
 }
 
 /// Two of the bytes are a JSON string's quotes, and the rest must tell entries apart.

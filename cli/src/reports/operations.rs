@@ -17,12 +17,7 @@ pub struct Changed {
 
 impl Report for Changed {
     fn lines(&self) -> Vec<String> {
-        let Self { name, standing, changed } = self;
-        vec![if *changed {
-            format!("{name} is now {standing}")
-        } else {
-            format!("{name} was {standing} already")
-        }]
+        vec![format!("{} {}", self.name, self.standing)]
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{
         operations::{Changed, Compared, Saved},
         status::Status,
     },
+    signals::interruptible,
 };
 
 const LOSS: &str = "any write that only the lost nodes had is gone, though it was acknowledged, and so \
@@ -27,15 +28,19 @@ pub async fn run(verb: Operations, shell: &Shell) -> Result<()> {
         Operations::Compare => {
             let compared = operator()?.compare_replicas().await?;
             let identical = compared.identical;
+            let advice = match compared.replicas.iter().all(|it| it.failure.is_empty()) {
+                true => "the replicas differ; empty the folder of the odd one, and it rejoins",
+                false => {
+                    "not every member could be compared; see `blackboard status`, and try again"
+                }
+            };
             output.print(&Compared::new(compared));
             if !identical {
-                let message = "the replicas were not found identical; empty the folder of one that \
-                               differs from the majority, and it rejoins";
-                return Err(Error::new(Code::Conflict, message));
+                return Err(Error::new(Code::Conflict, advice));
             }
         }
         Operations::Backup { file } => {
-            let backup = operator()?.back_up(file, progress()).await?;
+            let backup = interruptible(operator()?.back_up(file, progress())).await?;
             output.print(&Saved::new("written", backup, None));
         }
         Operations::Restore { file, check: true } => {
@@ -46,6 +51,11 @@ pub async fn run(verb: Operations, shell: &Shell) -> Result<()> {
             let warning = "revocations and erasures made after that time are undone, so make them \
                            again; subscribers must start from new cursors";
             output.print(&Saved::new("restored", backup, Some(warning)));
+            if operator()?.identify().await.is_err_and(|it| it.code() == Code::Unauthenticated) {
+                eprintln!(
+                    "warning: your token had ended before the backup, so it has here too; use the one that replaced it, or start a node with a new --admin-token"
+                );
+            }
         }
         Operations::Recover { accept_loss: false, .. } => {
             let message = format!(
@@ -55,7 +65,7 @@ pub async fn run(verb: Operations, shell: &Shell) -> Result<()> {
             return Err(Error::new(Code::Invalid, message));
         }
         Operations::Recover { file, accept_loss: true } => {
-            let backup = operator()?.recover(file, progress()).await?;
+            let backup = interruptible(operator()?.recover(file, progress())).await?;
             let warning = format!(
                 "{LOSS}. Next, empty every node's folder, start them, and restore this file"
             );
@@ -66,15 +76,28 @@ pub async fn run(verb: Operations, shell: &Shell) -> Result<()> {
 }
 
 async fn change(operator: &Client, verb: MemberVerb) -> Result<Changed> {
-    let (changed, name, standing) = match verb {
+    let (changed, name, [done, needless]) = match verb {
         MemberVerb::Add { name, address } => {
-            (operator.member(&name).add(address.as_deref()).await?, name, "a member")
+            let added = operator.member(&name).add(address.as_deref()).await?;
+            (added, name, ["is now a member", "was a member already"])
         }
-        MemberVerb::Promote { name } => (operator.member(&name).promote().await?, name, "a voter"),
-        MemberVerb::Remove { name } => (operator.member(&name).remove().await?, name, "no member"),
-        MemberVerb::Lead { name } => (operator.member(&name).lead().await?, name, "the leader"),
+        MemberVerb::Promote { name } => (
+            operator.member(&name).promote().await?,
+            name,
+            ["is now a voter", "was a voter already"],
+        ),
+        MemberVerb::Remove { name } => {
+            let needless =
+                "is not the name of a member, so nothing was removed; see `blackboard status`";
+            (operator.member(&name).remove().await?, name, ["is removed", needless])
+        }
+        MemberVerb::Lead { name } => (
+            operator.member(&name).lead().await?,
+            name,
+            ["is now the leader", "was the leader already"],
+        ),
     };
-    Ok(Changed { name, standing, changed })
+    Ok(Changed { name, standing: if changed { done } else { needless }, changed })
 }
 
 /// A bar on standard error, if that is a terminal.

@@ -10,6 +10,7 @@ async fn a_backup_is_checked_and_restored_with_a_word_on_what_that_undoes() {
         .succeeded();
     assert_eq!(old.run("backup saved --json").await.json()["status"], "written");
     assert!(old.run("backup saved").await.refused().contains("exists"));
+    assert!(old.run("restore /dev/null --check").await.refused().contains("not a regular file"));
     assert!(old.run("restore saved --check").await.succeeded().starts_with("whole"));
     assert!(old.run("restore saved").await.refused().contains("in use"));
     std::fs::rename(old.cluster.folder().join("saved"), new.cluster.folder().join("saved"))

@@ -119,7 +119,8 @@ fn begin(state: &mut Transaction<impl View>, backup: Vec<u8>) -> Result<(), Faul
     state.update_cluster(|cluster| cluster.restoring = backup)
 }
 
-/// The new cluster keeps its history, which voids old cursors, and its own operators' tokens.
+/// The new cluster keeps its history, which voids old cursors. A token that both have is as the
+/// backup has it, so that starting a node with a revoked one does not revive it.
 fn load(state: &mut Transaction<impl View>, Pair { key, value }: Pair) -> Result<(), Fault> {
     let key = Key::from(&*key);
     if key == keys::cluster() {
@@ -129,7 +130,7 @@ fn load(state: &mut Transaction<impl View>, Pair { key, value }: Pair) -> Result
             (cluster.last_number, cluster.swept_ms) = (last_number, swept_ms);
             cluster.running_purges = running_purges;
         })?;
-    } else if key != keys::node() && !(keys::credentials().contains(&key) && state.has(&key)?) {
+    } else if key != keys::node() {
         state.writes.set(key, Some(&value));
     }
     Ok(())

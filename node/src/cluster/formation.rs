@@ -3,7 +3,7 @@
 //! A cluster is founded only when every peer answers that it is empty, and only by the peer whose
 //! name sorts first. Silence is not emptiness. Any other empty node asks the leader to let it in.
 
-use std::{collections::BTreeMap, error::Error as _, sync::atomic::Ordering};
+use std::{collections::BTreeMap, sync::atomic::Ordering};
 
 use blackboard_machine::Fault;
 use futures::future::join_all;
@@ -16,7 +16,7 @@ use crate::{
     folder::{Identity, Phase},
     halt::Cause,
     limits,
-    peers::never_sent,
+    peers::cause,
     raft::{
         Member, NodeId,
         wire::{JoinRequest, ProbeResponse, join_response::Verdict},
@@ -152,29 +152,33 @@ impl Cluster {
 
     /// Says what stands in the way, once for each change.
     fn report_obstacle(&self, probes: &Probes, is_stranger: bool, reported: &mut String) {
-        let cause = |(name, probe): &(String, Result<_, Status>)| {
-            let status = probe.as_ref().err()?;
-            // A connection that the peer drops fails in many ways, which all say the same.
-            let is_clear = status.source().is_none() || never_sent(status);
-            Some(format!(
-                "{name} ({})",
-                if is_clear { status.message() } else { "it hung up; see its log" }
-            ))
-        };
-        let missing = probes.iter().filter_map(cause).join(", ");
+        let silent = probes.iter().filter_map(|(name, it)| Some((name, it.as_ref().err()?)));
+        let missing = silent.map(|(name, status)| format!("{name} ({})", cause(status))).join(", ");
         let obstacle = match self.lost_majority(probes) {
             Some(lost) => format!(
                 "{lost} lost their data, so no quorum can return; put their disks back, or \
                  see `blackboard recover`"
             ),
             None if is_stranger => "waiting for `blackboard member add`".into(),
-            None if missing.is_empty() => missing,
+            None if missing.is_empty() => self.bar_to_founding(probes).unwrap_or_default(),
             None => format!("waiting for {missing}"),
         };
         if obstacle != *reported && !obstacle.is_empty() {
             tracing::warn!(node = self.me.name, "{obstacle}");
         }
         *reported = obstacle;
+    }
+
+    /// A node that was removed has no data, and still answers for its cluster.
+    fn bar_to_founding(&self, probes: &Probes) -> Option<String> {
+        let answers = || probes.iter().filter_map(|(_, probe)| probe.as_ref().ok());
+        let former = answers().filter(|it| it.history_id.is_some()).map(|it| &it.name).join(", ");
+        let all_empty = self.folder.history_id().is_none() && answers().all(|it| it.last.is_none());
+        (all_empty && !former.is_empty()).then(|| {
+            format!(
+                "{former}: no data, but part of a cluster; to found a new one, empty every folder"
+            )
+        })
     }
 
     /// The voters in whose place an empty node answers, if too few others are left for a quorum.

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::Cluster;
 use crate::{
     limits,
-    peers::{Lane, never_sent},
+    peers::{Lane, cause, never_sent},
     raft::{Member, NodeId, wire::ProbeResponse},
     settings::parse_address,
 };
@@ -118,7 +118,7 @@ impl Cluster {
         };
         let found = self.directory.ask(name).await;
         let found = found
-            .map_err(|it| wait(&format!("{name} does not answer at {known} ({})", it.message())))?;
+            .map_err(|it| wait(&format!("{name} does not answer at {known} ({})", cause(&it))))?;
         let (level, needed) =
             (found.report.unwrap_or_default().feature_level, self.state.applied().level);
         if found.history_id.is_some_and(|it| Some(it) != self.folder.history_id()) {
@@ -187,8 +187,8 @@ fn with_quorum(
     Err(Error::new(Code::Conflict, message))
 }
 
-fn wait(cause: &str) -> Error {
-    Error::new(Code::Unavailable, format!("{cause}; try again"))
+fn wait(reason: &str) -> Error {
+    Error::new(Code::Unavailable, format!("{reason}; try again"))
 }
 
 fn unknown() -> Error {

@@ -1,5 +1,6 @@
 //! What is wrong with a cluster, in words, and what to do about it.
 
+use blackboard_machine::levels;
 use blackboard_proto::{MemberStatus, NodeReport, StatusResponse};
 use bytesize::ByteSize;
 use itertools::Itertools;
@@ -11,8 +12,14 @@ const CLOCK_SKEW_MS: u64 = 5000;
 /// A disk is worth a word once less than this many times its reserve is free.
 const RESERVES_LEFT: u64 = 3;
 
-/// The worst come first. `outsiders` are the nodes that answer and are no members.
-pub fn of(status: &StatusResponse, outsiders: &[&str], restoring: bool) -> Vec<String> {
+/// The worst come first. `outsiders` are the nodes that answer and are no members, and `silent` has
+/// the name of each that does not, with the cause.
+pub fn of(
+    status: &StatusResponse,
+    outsiders: &[&str],
+    silent: &[(&str, &str)],
+    restoring: bool,
+) -> Vec<String> {
     let reports =
         status.members.iter().filter_map(|it| Some((&it.name, it.report.as_ref()?))).collect_vec();
     let clocks = reports.iter().map(|(_, it)| it.clock_ms).sorted().collect_vec();
@@ -23,10 +30,10 @@ pub fn of(status: &StatusResponse, outsiders: &[&str], restoring: bool) -> Vec<S
         restoring.then(|| "a backup is being restored; if that was cut off, run it again".into()),
     );
     problems.extend(reports.iter().filter_map(|(name, it)| disk(name, it)));
-    problems.extend(status.members.iter().filter_map(|it| presence(status, it, outsiders)));
+    problems.extend(status.members.iter().filter_map(|it| presence(status, it, outsiders, silent)));
     problems.extend(reports.iter().filter_map(|(name, it)| certificate(name, it, now_ms)));
     problems.extend(reports.iter().filter_map(|(name, it)| clock(name, it, now_ms)));
-    let newest = reports.iter().map(|(_, it)| it.feature_level).max().unwrap_or(0);
+    let newest = reports.iter().map(|(_, it)| it.feature_level).fold(levels::NEWEST, u32::max);
     let behind =
         reports.iter().filter(|(_, it)| it.feature_level < newest).map(|it| it.0).join(", ");
     problems.extend((!behind.is_empty()).then(|| {
@@ -74,14 +81,24 @@ fn quorum(status: &StatusResponse, outsiders: &[&str]) -> Option<String> {
     })
 }
 
-fn presence(status: &StatusResponse, member: &MemberStatus, outsiders: &[&str]) -> Option<String> {
+fn presence(
+    status: &StatusResponse,
+    member: &MemberStatus,
+    outsiders: &[&str],
+    silent: &[(&str, &str)],
+) -> Option<String> {
     let MemberStatus { name, lag, .. } = member;
     let is_replaced = status.members.iter().filter(|it| it.name == *name).count() > 1;
     Some(match (&member.report, member.voter) {
         (None, _) if is_replaced || outsiders.contains(&&**name) => {
             format!("{name} has lost its data, and rejoins by itself while there is a quorum")
         }
-        (None, _) => format!("{name} does not answer; start it, or `blackboard member remove` it"),
+        (None, _) => {
+            let cause = silent.iter().find(|it| it.0 == name).map_or("not asked", |it| it.1);
+            let or_else =
+                status.leader.as_ref().map_or("", |_| ", or `blackboard member remove` it");
+            format!("{name} does not answer ({cause}); bring it back{or_else}")
+        }
         (Some(report), _) if !report.serving && status.leader.is_some() => {
             format!("{name} is catching up, and is {lag} entries behind")
         }
@@ -121,7 +138,7 @@ mod tests {
 
     fn problems(change: impl FnOnce(&mut StatusResponse, &mut NodeReport)) -> Vec<String> {
         let mut report = NodeReport {
-            feature_level: 2,
+            feature_level: levels::NEWEST,
             serving: true,
             disk_free_bytes: 100,
             disk_reserve_bytes: 10,
@@ -139,7 +156,7 @@ mod tests {
         let mut status = StatusResponse { leader: Some("a".into()), members, ..Default::default() };
         change(&mut status, &mut report);
         status.members[2].report = Some(report);
-        of(&status, &[], false)
+        of(&status, &[], &[], false)
     }
 
     #[test]

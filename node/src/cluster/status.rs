@@ -6,7 +6,7 @@ use blackboard_proto::{MemberStatus, NodeReport, StatusResponse};
 use itertools::Itertools;
 
 use super::{Cluster, problems, wall_clock_ms};
-use crate::raft::wire::ProbeResponse;
+use crate::{peers::cause, raft::wire::ProbeResponse};
 
 impl Cluster {
     pub fn describe(&self) -> ProbeResponse {
@@ -44,7 +44,11 @@ impl Cluster {
     }
 
     pub async fn status(&self) -> StatusResponse {
-        let (answers, membership) = (self.answers().await, self.membership());
+        let (probes, membership) = (self.directory.probe().await, self.membership());
+        let own = self.describe();
+        let answers = probes.iter().filter_map(|it| it.1.as_ref().ok()).chain([&own]).collect_vec();
+        let silent =
+            probes.iter().filter_map(|(name, it)| Some((&**name, cause(it.as_ref().err()?))));
         let report = |id| answers.iter().find(|it| it.node_id == id)?.report.clone();
         let furthest =
             membership.nodes().filter_map(|(&id, _)| Some(report(id)?.applied_index)).max();
@@ -71,7 +75,7 @@ impl Cluster {
         let outsiders = answers.iter().filter(|it| membership.get_node(&it.node_id).is_none());
         let outsiders = outsiders.map(|it| it.name.as_str()).collect_vec();
         StatusResponse {
-            problems: problems::of(&status, &outsiders, self.is_restoring()),
+            problems: problems::of(&status, &outsiders, &silent.collect_vec(), self.is_restoring()),
             ..status
         }
     }

@@ -83,3 +83,13 @@ pub fn never_sent(status: &Status) -> bool {
     std::iter::successors(status.source(), |&error| error.source())
         .any(|it| it.is::<tonic::ConnectError>())
 }
+
+/// Why a call failed, for a person.
+pub fn cause(status: &Status) -> &str {
+    match status.message() {
+        "" => "it is no peer port",
+        // A connection that the peer drops fails in many ways, which all say the same.
+        _ if status.source().is_some() && !never_sent(status) => "it hung up; see its log",
+        message => message,
+    }
+}

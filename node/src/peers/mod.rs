@@ -8,7 +8,7 @@ mod pacing;
 mod server;
 
 pub use directory::{Directory, Peer};
-pub use line::{Lane, never_sent};
+pub use line::{Lane, cause, never_sent};
 pub use network::Network;
 pub use pacing::Pacing;
 pub use server::serve;

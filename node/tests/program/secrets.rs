@@ -1,6 +1,6 @@
 //! From `blackboard-node secrets` to a node that serves, with nothing but what it wrote.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt};
 
 use blackboard_client::Profile;
 use blackboard_harness::{PATIENCE, Ports};
@@ -49,4 +49,20 @@ async fn the_folder_runs_a_node_and_renewing_it_changes_only_the_certificate() {
     assert!(refusal(secrets(&folder, &flags)).await.contains("ca.key is missing"));
     assert!(refusal(secrets(&folder, &["--hosts=a:7464"])).await.contains("without a port"));
     assert!(refusal(secrets(&folder, &["--kubernetes=a.b"])).await.contains("namespace's name"));
+}
+
+#[tokio::test]
+async fn a_renewed_certificate_keeps_the_hosts_that_the_renewal_does_not_name() {
+    let folder = TempDir::new().unwrap();
+    let renew = async |hosts| {
+        assert!(secrets(folder.path(), &["--hosts", hosts]).status().await.unwrap().success());
+        let pem = fs::read(folder.path().join("tls/tls.crt")).unwrap();
+        let (_, pem) = x509_parser::pem::parse_x509_pem(&pem).unwrap();
+        let certificate = pem.parse_x509().unwrap();
+        let names = &certificate.subject_alternative_name().unwrap().unwrap().value.general_names;
+        names.iter().map(ToString::to_string).collect::<BTreeSet<_>>()
+    };
+    let first = renew("a.example,*.b.example,192.0.2.1,2001:db8::1").await;
+    let second = renew("c.example").await;
+    assert!(second.is_superset(&first) && second.len() == first.len() + 1, "{second:?}");
 }

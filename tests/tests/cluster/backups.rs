@@ -137,3 +137,17 @@ async fn the_furthest_survivor_hands_over_its_whole_log_and_only_without_a_quoru
     operator(&cluster).restore(&file, |_, _| {}).await.unwrap();
     assert_eq!(agreed_entries(&cluster, &token).await, entries);
 }
+
+#[tokio::test]
+async fn new_nodes_that_start_with_a_token_that_the_backup_has_revoked_do_not_revive_it() {
+    let (mut cluster, ..) = start(alone()).await;
+    let successor = operator(&cluster).issue_operator_token("successor").await.unwrap();
+    let file = cluster.folder().join("saved");
+    cluster.client(&successor).revoke_token(cluster.admin_token.id()).await.unwrap();
+    cluster.client(&successor).back_up(&file, |_, _| {}).await.unwrap();
+    cluster.nodes[0].wipe().unwrap();
+    cluster.start().await.unwrap();
+    operator(&cluster).restore(&file, |_, _| {}).await.unwrap();
+    assert_eq!(code(operator(&cluster).identify().await), Code::Unauthenticated);
+    cluster.client(&successor).status().await.unwrap();
+}

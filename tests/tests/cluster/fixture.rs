@@ -172,7 +172,7 @@ pub fn can_isolate() -> bool {
         Command::new("sh").args(["-c", &format!("{ISOLATE} true")]).status().unwrap().success();
     if !can {
         // Straight to standard error, which the test runner does not hide.
-        writeln!(stderr(), "skipped: this test needs `{ISOLATE}`").unwrap();
+        stderr().write_all(format!("skipped: this test needs `{ISOLATE}`\n").as_bytes()).unwrap();
     }
     can
 }

@@ -32,6 +32,7 @@ async fn no_token_reaches_the_most_detailed_log_or_the_disk() {
 async fn a_peer_with_the_wrong_secret_is_told_so_and_gets_nothing() {
     let (mut cluster, _, client) = start(Plan::default()).await;
     fill(&client.case("needle"), [1]).await;
+    let operator = cluster.client_of(0, &cluster.admin_token);
     let node = &mut cluster.nodes[2];
     node.wipe().unwrap();
     node.command.env("BLACKBOARD_NODE_CLUSTER_SECRET", "x".repeat(32));
@@ -40,6 +41,8 @@ async fn a_peer_with_the_wrong_secret_is_told_so_and_gets_nothing() {
     eventually("the refusal", told).await.unwrap();
     fill(&client.case("needle"), [2]).await;
     assert!(!node.is_ready().await);
+    let problems = operator.status().await.unwrap().problems.join("\n");
+    assert!(problems.contains("node3 does not answer (wrong cluster secret"), "{problems}");
     node.kill();
     assert_eq!(files_holding(&node.folder, "needle"), [""; 0]);
 }
