@@ -35,7 +35,20 @@ fn main() -> Result<(), Box<dyn Error>> {
         .boxed(".blackboard.v1.GetApplicationResponse.manifest")
         .boxed(".blackboard.v1.IdentifyResponse.token")
         .boxed(".blackboard.v1.IdentifyResponse.member")
+        .boxed(".blackboard.v1.Entry.provenance")
+        .boxed(".blackboard.v1.Cursor.filter")
+        .boxed(".blackboard.v1.Merge.plan")
+        .boxed(".blackboard.v1.PlanMergeRequest.merge")
+        .boxed(".blackboard.v1.GetCaseResponse.opening")
+        .boxed(".blackboard.v1.GetCaseResponse.origin")
+        .boxed(".blackboard.v1.ReadArtifactResponse.entry")
         .type_attribute(".blackboard.v1.Cursor", serde)
+        .type_attribute(".blackboard.v1.Filter", serde)
+        .field_attribute(
+            ".blackboard.v1.Cursor.filter",
+            "#[serde(skip_serializing_if = \"Option::is_none\")]",
+        )
+        .enum_attribute(".blackboard.v1.Filter.paths", "#[serde(rename_all = \"snake_case\")]")
         .enum_attribute(".blackboard.v1.Cursor.scope", "#[serde(rename_all = \"snake_case\")]")
         .compile_fds(schema)?;
     Ok(())

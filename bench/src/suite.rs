@@ -140,6 +140,23 @@ fn all() -> impl Iterator<Item = Workload> {
         ),
         new("evidence", "Capture and publish, 64 agents", Drive::Evidence { agents: 64 })
             .on(&[Blackboard]),
+        new("versions", "Versioned writes, 64 agents", routed(Via::Versioned))
+            .on(&[Blackboard, Etcd])
+            .target(PerSecond, Times(2.0, &[Etcd])),
+        new(
+            "newest",
+            "Reads of the newest of 100,000 versions",
+            Drive::Newest { versions: 100_000 },
+        )
+        .on(&[Blackboard])
+        .target(OfFewPercent, AtLeast(90.0)),
+        new(
+            "forks",
+            "Forking 10,000 artifacts, and merging 100",
+            Drive::Forks { artifacts: 10_000 },
+        )
+        .on(&[Blackboard])
+        .target(PauseMs, AtMost(50.0)),
         erasure("erase", "Erasing a million entries", 1_000_000),
         erasure("erase-more", "Erasing ten million entries", 10_000_000),
         new("backup", "Operating on 200 MB", Drive::Operate { entries: 300_000 }).endurance(),

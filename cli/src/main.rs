@@ -8,6 +8,7 @@ mod input;
 mod output;
 mod reports;
 mod signals;
+mod sync;
 mod units;
 mod verbs;
 

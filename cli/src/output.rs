@@ -7,6 +7,7 @@ use std::{
 };
 
 use blackboard_client::{Error, Listing, TryStreamExt};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::reports::cases::Failure;
@@ -68,6 +69,16 @@ pub fn write(bytes: &[u8]) {
             // Whatever the verb wrote is recorded, so this must not pass for a refusal.
             process::exit(OUTCOME_UNKNOWN.into());
         }
+    }
+}
+
+/// An artifact's bytes: as they are for a program, and made harmless for a terminal.
+pub fn write_content(bytes: &[u8]) {
+    if !io::stdout().is_terminal() {
+        return write(bytes);
+    }
+    for line in String::from_utf8_lossy(bytes).lines() {
+        write((line.split('\t').map(printable).join("\t") + "\n").as_bytes());
     }
 }
 

@@ -25,7 +25,7 @@ pub fn bytes(text: &str) -> Parsed<u64> {
     if lifts(text) { Ok(0) } else { size.ok_or("give a size such as 10GiB, or \"none\"") }
 }
 
-pub fn observation_bytes(text: &str) -> Parsed<u32> {
+pub fn content_bytes(text: &str) -> Parsed<u32> {
     let size = bytes(text).ok().filter(|&bytes| bytes > 0).and_then(|it| it.try_into().ok());
     size.ok_or("give a size such as 64KiB, up to 1MiB")
 }

@@ -124,13 +124,20 @@ impl Application {
         Ok(self.client.call(request).await?.expires_at_ms)
     }
 
-    /// Erases a case, for good. Its ID stays closed.
+    /// Erases a case, for good. Its ID stays closed. One that has forks is refused.
     pub async fn erase_case(&self, case_id: impl Into<String>) -> Result<()> {
-        let ((operation_id, tenant, application), case_id) = (self.act(), case_id.into());
-        self.client
-            .call(EraseCaseRequest { operation_id, tenant, application, case_id })
-            .await
-            .map(drop)
+        self.erase_family(case_id.into(), false).await
+    }
+
+    /// Erases a case together with its forks, and theirs.
+    pub async fn erase_case_with_forks(&self, case_id: impl Into<String>) -> Result<()> {
+        self.erase_family(case_id.into(), true).await
+    }
+
+    async fn erase_family(&self, case_id: String, with_forks: bool) -> Result<()> {
+        let (operation_id, tenant, application) = self.act();
+        let request = EraseCaseRequest { operation_id, tenant, application, case_id, with_forks };
+        self.client.call(request).await.map(drop)
     }
 
     /// The operation ID, the tenant and the application of a new act.

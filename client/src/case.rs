@@ -1,19 +1,35 @@
 //! Reading and writing one case.
 
-use blackboard_proto::{Conversation, ReadRequest, WriteRequest, read_request::Start};
+use blackboard_proto::{
+    Conversation, Fork, GetCaseRequest, ListArtifactsRequest, ReadRequest, WriteRequest,
+    change::Intent, read_request::Start,
+};
 
-use crate::{Change, Client, Code, Cursor, Entry, Page, Receipt, Result, Subscription};
+use crate::{
+    Artifact, Change, Client, Code, Cursor, Description, Entry, Error, Merge, Moment, Opening,
+    Page, Receipt, Result, Subscription, Write,
+};
 
 /// An append-only log of entries, with revisions 1, 2, 3. Made by [`Client::case`].
 #[derive(Clone, Debug)]
 pub struct Case {
-    client: Client,
+    pub(crate) client: Client,
     id: String,
+    pub(crate) at: Option<Moment>,
+}
+
+/// The paths that have a value at one revision.
+#[derive(Clone, Debug)]
+pub struct Artifacts {
+    /// The entry of each one's newest version, in the order of their paths.
+    pub entries: Vec<Entry>,
+    /// That revision. Subscribing from here delivers whatever follows.
+    pub cursor: Cursor,
 }
 
 impl Case {
     pub(crate) fn new(client: Client, id: String) -> Self {
-        Self { client, id }
+        Self { client, id, at: None }
     }
 
     /// The case's ID.
@@ -49,7 +65,9 @@ impl Case {
         operation_id: impl Into<String>,
         change: impl Into<Change>,
     ) -> Result<Receipt> {
-        self.client.call(self.write(expected_revision, operation_id.into(), change.into())).await
+        self.present()?
+            .call(self.publication(expected_revision, operation_id.into(), change.into()))
+            .await
     }
 
     /// Reads the case, lets `decide` choose what to publish, and publishes it. If another writer
@@ -118,7 +136,97 @@ impl Case {
         self.client.subscribe(Cursor::case(&self.id, after_revision))
     }
 
-    fn write(&self, expected_revision: u64, operation_id: String, change: Change) -> WriteRequest {
+    /// Applies up to 100 changes, all or nothing.
+    ///
+    /// ```no_run
+    /// # use blackboard_client::{Change, Client, Expect};
+    /// # async fn run(client: Client) -> blackboard_client::Result<()> {
+    /// let changes = [Change::put("reply.txt", Expect::New, "Sorry!"), Change::status("drafted")];
+    /// client.case("A1001").write(changes).operation_id("draft-1").await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn write(&self, changes: impl IntoIterator<Item = Change>) -> Write {
+        Write::new(self.clone(), changes.into_iter().collect())
+    }
+
+    /// Says what the case is for, once. It is then kept until it is erased, or its lifetime ends.
+    pub fn open(&self, opening: Opening) -> Write {
+        self.write([opening.into()])
+    }
+
+    /// Sets the status, to any word that the agents agree on.
+    pub fn set_status(&self, status: impl Into<String>) -> Write {
+        self.write([Change::status(status)])
+    }
+
+    /// Names the newest revision, for [`at`](Self::at). [`Change::checkpoint`] can name any.
+    pub fn checkpoint(&self, name: impl Into<String>) -> Write {
+        self.write([Change::checkpoint(name, None)])
+    }
+
+    /// Its goal, status, checkpoints and origin.
+    pub async fn describe(&self) -> Result<Description> {
+        let (case_id, at) = (self.id.clone(), self.at.clone());
+        self.client.call(GetCaseRequest { case_id, at, conversation: None }).await
+    }
+
+    /// The artifact at `path`, such as `notes/plan.md`.
+    pub fn artifact(&self, path: impl Into<String>) -> Artifact {
+        Artifact { case: self.clone(), path: path.into() }
+    }
+
+    /// The artifacts whose paths start with `prefix`.
+    pub async fn artifacts(&self, prefix: &str) -> Result<Artifacts> {
+        let (case_id, prefix, at) = (self.id.clone(), prefix.into(), self.at.clone());
+        let mut request = ListArtifactsRequest { case_id, prefix, at, ..Default::default() };
+        let mut entries = Vec::new();
+        loop {
+            let mut page = self.client.call(request.clone()).await?;
+            let cursor = page.cursor.unwrap_or_default();
+            entries.append(&mut page.entries);
+            let Some(next) = page.next_page else { return Ok(Artifacts { entries, cursor }) };
+            (request.page, request.at) = (next, Some(cursor.after.into()));
+        }
+    }
+
+    /// The case as it was at a revision or a checkpoint, to read or to fork. It takes no writes.
+    pub fn at(&self, moment: impl Into<Moment>) -> Self {
+        Self { at: Some(moment.into()), ..self.clone() }
+    }
+
+    /// Starts a new case with this one's observations and artifacts. It costs the same at any size.
+    ///
+    /// ```no_run
+    /// # use blackboard_client::{Client, Patch};
+    /// # async fn run(client: Client) -> blackboard_client::Result<()> {
+    /// let (case, draft) = (client.case("A1001"), client.case("A1001/polite"));
+    /// case.at("reviewed").fork(draft.id()).await?;
+    /// draft.artifact("reply.txt").patch([Patch::prepend("Dear Ann,\n")]).await?;
+    /// case.merge(draft.id()).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn fork(&self, fork_id: impl Into<String>) -> Write {
+        let fork = Fork { parent_id: self.id.clone(), at: self.at.clone() };
+        self.client.case(fork_id).write([Intent::Fork(fork).into()])
+    }
+
+    /// Brings in what one of its forks has done since it was last merged, all or nothing.
+    pub fn merge(&self, fork_id: impl Into<String>) -> Merge {
+        Merge::new(self.clone(), fork_id.into())
+    }
+
+    /// The client, unless this handle shows the past.
+    pub(crate) fn present(&self) -> Result<&Client> {
+        let message = "the past cannot be changed; write to the case itself, or fork it there";
+        self.at.is_none().then_some(&self.client).ok_or_else(|| Error::new(Code::Invalid, message))
+    }
+
+    fn publication(
+        &self,
+        expected_revision: u64,
+        operation_id: String,
+        change: Change,
+    ) -> WriteRequest {
         WriteRequest {
             case_id: self.id.clone(),
             operation_id,
@@ -129,8 +237,8 @@ impl Case {
     }
 
     async fn page(&self, start: Start) -> Result<Page> {
-        let (case_id, start) = (self.id.clone(), Some(start));
-        self.client.call(ReadRequest { case_id, start, conversation: None }).await
+        let (case_id, start, at) = (self.id.clone(), Some(start), self.at.clone());
+        self.client.call(ReadRequest { case_id, start, at, conversation: None }).await
     }
 
     /// Adds `page` and the pages after it.
@@ -151,7 +259,7 @@ impl Case {
                 (None, Some(observation)) => observation.clone().into(),
                 (None, None) => continue,
             };
-            let write = self.write(entry.revision - 1, operation_id.into(), change);
+            let write = self.publication(entry.revision - 1, operation_id.into(), change);
             // The entry may be from another conversation than this client's.
             let conversation = Some(Conversation::default());
             match self.client.call(WriteRequest { conversation, ..write }).await {

@@ -125,7 +125,7 @@ impl Client {
         Subscription::new(client, self.polls.clone(), cursor)
     }
 
-    /// Runs any operation of the schema, such as a write of several changes.
+    /// Runs any operation of the schema.
     pub async fn call<R: Typed>(&self, request: R) -> Result<R::Response> {
         let mut operation: Operation = request.into();
         if let Some(unset @ None) = operation.conversation_mut() {
@@ -164,7 +164,7 @@ impl Client {
 
 type Turn<R, T> = fn(R, <R as Typed>::Response) -> (Vec<T>, Option<R>);
 
-/// An operation ID for an administrative act, which holds across the retries of one call.
+/// An operation ID that holds across the retries of one call.
 pub(crate) fn fresh_id() -> String {
     format!("{:032x}", rand::random::<u128>())
 }

@@ -25,6 +25,7 @@
 //! The crate runs on tokio.
 
 mod application;
+mod artifact;
 mod backups;
 mod case;
 mod client;
@@ -40,18 +41,22 @@ mod session;
 mod subscription;
 mod tenant;
 mod tokens;
+mod write;
 
 pub use application::Application;
+pub use artifact::Artifact;
 pub use backups::{Backup, verify_backup};
 /// Every message of the schema, for [`Client::call`].
 pub use blackboard_proto as proto;
 pub use blackboard_proto::{
-    ApplicationSummary, AuditEvent, CaseSummary, Change, Code, Cursor, Entry, Error, Grants,
-    IdentifyResponse as Identity, Limits, Manifest, Member, Observation, Quota,
-    ReadResponse as Page, Role, TenantSummary, Token, TokenState, TokenSummary,
+    ApplicationSummary, AuditEvent, CaseSummary, Change, Code, Conflict, Cursor, Entry, EntryKind,
+    Error, Expect, Format, GetCaseResponse as Description, Grants, IdentifyResponse as Identity,
+    Limits, Manifest, Member, Moment, Observation, Opening, Patch,
+    PlanMergeResponse as MergePreview, Quota, ReadArtifactResponse as Version,
+    ReadResponse as Page, Resolution, Role, TenantSummary, Token, TokenState, TokenSummary, Value,
     WriteResponse as Receipt,
 };
-pub use case::Case;
+pub use case::{Artifacts, Case};
 pub use client::Client;
 pub use evidence::{Captured, Recorder};
 pub use futures::{Stream, StreamExt, TryStreamExt};
@@ -60,6 +65,7 @@ pub use profile::Profile;
 pub use subscription::Subscription;
 pub use tenant::Tenant;
 pub use tokens::NewToken;
+pub use write::{Merge, Write};
 
 /// A stream that fetches its items a page at a time.
 pub type Listing<T> = futures::stream::BoxStream<'static, Result<T>>;

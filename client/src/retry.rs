@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use blackboard_proto::{Checked, Operation, Outcome};
+use blackboard_proto::{Change, Checked, Operation, Outcome, WriteRequest};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{Code, Error, Result, link::Link, router::Router};
@@ -105,10 +105,20 @@ fn unanswered(operation: &Operation, url: &str) -> Error {
 
 /// A refusal speaks for an earlier attempt only if that attempt can no longer pass either.
 fn after_unknown(operation: &Operation, error: Error) -> Error {
-    let overtaken = matches!(operation, Operation::Write(write)
-        if write.expected_revision.is_some() && error.current_revision > write.expected_revision);
+    let overtaken = matches!(operation, Operation::Write(write) if is_overtaken(write, &error));
     let definite = overtaken || error.code() == Code::OperationConflict;
     if definite || error.may_have_applied() { error } else { unknown(error) }
+}
+
+/// Revisions and versions only grow. A path that must be new may become so again.
+fn is_overtaken(write: &WriteRequest, error: &Error) -> bool {
+    let has_moved_on = |(path, expected): (&str, Option<u64>)| {
+        let mut current = error.conflicts.iter().filter(|it| it.path == path);
+        expected
+            .is_some_and(|expected| expected > 0 && current.any(|it| it.current_version > expected))
+    };
+    write.expected_revision.is_some() && error.current_revision > write.expected_revision
+        || write.changes.iter().filter_map(Change::artifact).any(has_moved_on)
 }
 
 fn unknown(cause: Error) -> Error {
@@ -118,9 +128,25 @@ fn unknown(cause: Error) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use blackboard_proto::WriteRequest;
-
     use super::*;
+    use crate::{Conflict, Expect};
+
+    #[test]
+    fn a_conflict_after_an_unknown_attempt_is_definite_only_if_the_version_has_passed() {
+        for (expect, path, current_version, code) in [
+            (Expect::Version(5), "a", 6, Code::Conflict),
+            (Expect::Version(5), "b", 6, Code::OutcomeUnknown),
+            (Expect::Version(5), "a", 4, Code::OutcomeUnknown),
+            (Expect::New, "a", 6, Code::OutcomeUnknown),
+            (Expect::Anything, "a", 6, Code::OutcomeUnknown),
+        ] {
+            let write =
+                WriteRequest { changes: vec![Change::put("a", expect, "")], ..Default::default() };
+            let conflict = Conflict { path: path.into(), current_version, ..Conflict::default() };
+            let refusal = Error::of_conflicts(vec![conflict], "").unwrap_err();
+            assert_eq!(after_unknown(&write.into(), refusal).code(), code);
+        }
+    }
 
     #[test]
     fn a_refusal_after_an_unknown_attempt_is_definite_only_if_that_attempt_cannot_pass() {

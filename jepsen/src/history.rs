@@ -3,7 +3,7 @@
 //! Each append carries the number of its call, in a field that is no part of its content. So an
 //! entry shows which of several calls with one operation ID recorded it.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::Serialize;
 
@@ -169,12 +169,42 @@ impl Feed {
     }
 }
 
+/// The numbers that each file holds.
+pub type Files = BTreeMap<String, Vec<u64>>;
+
+/// One agent's attempt to add a number to a file.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub number: u64,
+    pub path: String,
+    pub agent: usize,
+    pub outcome: Edited,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Edited {
+    Recorded {
+        version: u64,
+    },
+    Refused,
+    /// No patch should be, since each has a line of its own.
+    InConflict,
+    Unknown,
+}
+
 #[derive(Clone, Default)]
 pub struct History {
     /// The true time at which the run began.
     pub epoch_ms: u64,
     pub operations: Vec<Operation>,
     pub feeds: Vec<Feed>,
+    pub edits: Vec<Edit>,
+}
+
+impl History {
+    pub fn recorded_edits(&self) -> usize {
+        self.edits.iter().filter(|it| matches!(it.outcome, Edited::Recorded { .. })).count()
+    }
 }
 
 pub fn seconds(time: Micros) -> f64 {
@@ -190,6 +220,13 @@ impl fmt::Display for CaseKey {
 impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "value {} as agent {}'s operation {}", self.value, self.agent, self.operation_id)
+    }
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { number, path, agent, outcome } = self;
+        write!(f, "edit {number} of file {path}, by agent {agent} -> {outcome:?}")
     }
 }
 

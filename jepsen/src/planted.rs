@@ -24,7 +24,7 @@ struct Bug {
     edits: &'static [(&'static str, &'static str, &'static str)],
 }
 
-const BUGS: [Bug; 6] = [
+const BUGS: [Bug; 7] = [
     Bug {
         name: "no-sync",
         breaks: "Durable",
@@ -65,7 +65,7 @@ const BUGS: [Bug; 6] = [
                 "node/src/service/write.rs",
                 "let (index, mut outcome) = loop {",
                 "self.barrier.wait().await?;
-                if let Some(refusal) = self.read(|view| machine::refusal_of(view, caller, &command))? {
+                if let Err(refusal) = self.read(|view| machine::rehearse(view, caller, &command))? {
                     return Err(refusal);
                 }
                 if let Some(machine::Action::Request(request)) = &mut command.action
@@ -81,6 +81,16 @@ const BUGS: [Bug; 6] = [
                 "expected != current && expected != u64::MAX",
             ),
         ],
+    },
+    Bug {
+        name: "version-unchecked",
+        breaks: "No lost edit",
+        faults: &[Fault::Delay],
+        edits: &[(
+            "node/machine/src/artifacts.rs",
+            "if expected == current_version",
+            "if expected == current_version || expected > 0",
+        )],
     },
     Bug {
         name: "skipped-entry",

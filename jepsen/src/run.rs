@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     checkers::{self, Aftermath},
-    history::{Fact, Micros},
+    history::{Fact, Files, Micros},
     nemesis::{Fault, Nemesis},
     report::{self, Verdict},
     workload::Workload,
@@ -50,6 +50,7 @@ impl Trial {
         let facts = replicas.iter().flatten().next().map_or(&[][..], |facts| facts);
         wait(&mut nemesis, &workload, || workload.subscribers_have(facts)).await?;
         let remains = remains_after_scrubbing(&mut nemesis, &workload).await?;
+        let files = edited_files(&mut nemesis, &workload).await?;
         let erasures = workload.administrator.erasures();
         let survivals = workload.administrator.survivals.lock().clone();
         let history = workload.finish().await;
@@ -61,6 +62,7 @@ impl Trial {
         let needless_losses = nemesis.needless_losses();
         let aftermath = Aftermath {
             replicas,
+            files,
             recovery,
             needless_losses,
             erasures,
@@ -101,6 +103,20 @@ async fn settled_replicas(
             return Ok(replicas);
         }
         before = replicas;
+        nemesis.tend(&workload.recorder).await?;
+    }
+}
+
+/// Reading may make a node find its damage here too, so it tries until all have answered.
+async fn edited_files(nemesis: &mut Nemesis, workload: &Workload) -> Result<Vec<Option<Files>>> {
+    let deadline = workload.recorder.now() + PATIENCE;
+    loop {
+        let reads = (0..nemesis.cluster.nodes.len())
+            .map(|node| workload.editors.read_replica(&nemesis.cluster, node));
+        let files = join_all(reads).await.into_iter().map(Result::ok).collect_vec();
+        if files.iter().all(Option::is_some) || workload.recorder.now() > deadline {
+            return Ok(files);
+        }
         nemesis.tend(&workload.recorder).await?;
     }
 }

@@ -45,4 +45,5 @@ mod service;
 pub mod settings;
 mod signals;
 mod storage;
+mod three_way;
 mod tls;

@@ -42,6 +42,12 @@ pub const QUEUED_READS: usize = 50_000;
 pub const WAITING_POLLS: usize = 75_000;
 /// Sessions beyond this are refused as overload. It is shared out.
 pub const SESSIONS: usize = 15_000;
+/// Merges beyond this, while they are worked out, are refused as overload. Each can hold 6 MiB.
+pub const MERGES: usize = 32;
+/// The paths that a fork may have touched since its last merge, if only to make and delete them.
+pub const MERGED_PATHS: usize = 10_000;
+/// How long a node plans a merge again and again, while other writes keep overtaking it.
+pub const REPLANNING: Duration = ms(2000);
 /// A session lets other tasks run after reading this much, so that a flood holds up no heartbeat.
 pub const SESSION_TURN_BYTES: usize = 256 << 10;
 /// How long one tenant's queries may run before other tasks get the thread.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Code, Cursor, Entry, Error, Observation, change::Intent, cursor::Scope, entry::Body,
+    Artifact, Change, Checkpoint, Code, Cursor, Entry, Error, Moment, Observation, Opening,
+    change::Intent, cursor::Scope, entry::Body, moment::At,
 };
 
 impl Observation {
@@ -47,16 +48,50 @@ fn invalid(field: &str) -> impl Fn(serde_json::Error) -> Error {
     move |cause| Error::new(Code::Invalid, format!("cannot convert the {field}: {cause}"))
 }
 
+impl From<Intent> for Change {
+    fn from(intent: Intent) -> Self {
+        Self { intent: Some(intent) }
+    }
+}
+
 impl From<Observation> for Change {
     fn from(observation: Observation) -> Self {
-        Self { intent: Some(Intent::Publish(observation)) }
+        Intent::Publish(observation).into()
+    }
+}
+
+impl From<Opening> for Change {
+    fn from(opening: Opening) -> Self {
+        Intent::Open(opening).into()
     }
 }
 
 impl Change {
     /// Publishes what a host captured under this handle.
     pub fn evidence(evidence_id: impl Into<String>) -> Self {
-        Self { intent: Some(Intent::PublishEvidence(evidence_id.into())) }
+        Intent::PublishEvidence(evidence_id.into()).into()
+    }
+
+    /// Sets the case's status, to any word that its agents agree on.
+    pub fn status(status: impl Into<String>) -> Self {
+        Intent::SetStatus(status.into()).into()
+    }
+
+    /// Names a revision, or with `None` the newest one before this change.
+    pub fn checkpoint(name: impl Into<String>, revision: Option<u64>) -> Self {
+        Intent::Checkpoint(Checkpoint { name: name.into(), revision }).into()
+    }
+}
+
+impl From<u64> for Moment {
+    fn from(revision: u64) -> Self {
+        Self { at: Some(At::Revision(revision)) }
+    }
+}
+
+impl From<&str> for Moment {
+    fn from(checkpoint: &str) -> Self {
+        Self { at: Some(At::Checkpoint(checkpoint.into())) }
     }
 }
 
@@ -65,6 +100,14 @@ impl Entry {
     pub fn observation(&self) -> Option<&Observation> {
         match &self.body {
             Some(Body::Observation(observation)) => Some(observation),
+            _ => None,
+        }
+    }
+
+    /// The version of an artifact, if that is what this entry holds. Its number is the revision.
+    pub fn artifact(&self) -> Option<&Artifact> {
+        match &self.body {
+            Some(Body::Artifact(artifact)) => Some(artifact),
             _ => None,
         }
     }
@@ -78,12 +121,20 @@ impl Entry {
 impl Cursor {
     /// Follows one case, after a revision. 0 starts at its first entry.
     pub fn case(case_id: impl Into<String>, after_revision: u64) -> Self {
-        Self { scope: Some(Scope::CaseId(case_id.into())), after: after_revision, history_id: 0 }
+        Self {
+            scope: Some(Scope::CaseId(case_id.into())),
+            after: after_revision,
+            ..Self::default()
+        }
     }
 
     /// Follows every case under a prefix, after a position. `""` follows the whole application.
     pub fn prefix(prefix: impl Into<String>, after_position: u64) -> Self {
-        Self { scope: Some(Scope::CasePrefix(prefix.into())), after: after_position, history_id: 0 }
+        Self {
+            scope: Some(Scope::CasePrefix(prefix.into())),
+            after: after_position,
+            ..Self::default()
+        }
     }
 
     /// Moves the cursor just past an entry that it delivered.

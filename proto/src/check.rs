@@ -2,8 +2,14 @@
 //! so that a hopeless request is refused before it is sent.
 
 use crate::{
-    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Manifest, Observation,
-    Operation, PollRequest, Role, WriteRequest, change::Intent, cursor::Scope, json, limits, token,
+    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Manifest, Merge, Moment,
+    Observation, Opening, Operation, PollRequest, Resolution, Role, WriteRequest,
+    artifacts::{self, check_path, check_path_prefix},
+    change::Intent,
+    cursor::Scope,
+    json, limits,
+    moment::At,
+    token,
 };
 
 /// An operation that is well formed and within the fixed limits.
@@ -41,6 +47,12 @@ fn check(operation: &Operation) -> Result<(), Error> {
         Operation::ListCases(it) => listing(&it.prefix, &it.after_case_id),
         Operation::ListStoredCases(it) => listing(&it.prefix, &it.after_case_id),
         Operation::Poll(it) => poll(it),
+        Operation::Read(it) => moment(&it.at),
+        Operation::GetCase(it) => moment(&it.at),
+        Operation::ReadArtifact(it) => check_path(&it.path).and_then(|()| moment(&it.at)),
+        Operation::ListVersions(it) => check_path(&it.path).and_then(|()| moment(&it.at)),
+        Operation::ListArtifacts(it) => check_path_prefix(&it.prefix).and_then(|()| moment(&it.at)),
+        Operation::PlanMerge(it) => merge(it.merge.as_deref().unwrap_or(&Merge::default())),
         Operation::Capture(it) => capture(it),
         Operation::Deploy(it) => match &it.manifest {
             Some(manifest) => Manifest::check_name(&it.application).and_then(|()| manifest.check()),
@@ -84,28 +96,91 @@ fn listing(prefix: &str, after_case_id: &str) -> Result<(), Error> {
     optional_id("after_case_id", after_case_id)
 }
 
-fn write(request: &WriteRequest) -> Result<(), Error> {
-    require(!request.changes.is_empty(), "the write has no changes; add one")?;
-    if request.changes.len() > limits::WRITE_CHANGES {
-        let message = format!("a write holds up to {} changes; split it", limits::WRITE_CHANGES);
-        return Err(Error::new(Code::TooLarge, message));
-    }
-    let mut bytes = 0;
-    for Change { intent } in &request.changes {
+fn write(WriteRequest { changes, expected_revision, .. }: &WriteRequest) -> Result<(), Error> {
+    require(!changes.is_empty(), "the write has no changes; add one")?;
+    count("changes", changes.len(), limits::WRITE_CHANGES)?;
+    let (mut bytes, mut patches, mut publishes) = (0, 0, false);
+    for (index, change) in changes.iter().enumerate() {
+        let unknown =
+            || Error::new(Code::Invalid, "a change is empty, or of a kind that this version lacks");
+        let intent = change.intent.as_ref().ok_or_else(unknown)?;
+        bytes += self::intent(intent)?;
+        size("the write", bytes, limits::WRITE_BYTES)?;
+        let earlier = || changes[..index].iter();
+        if let Some((path, _)) = change.artifact() {
+            check_path(path)?;
+            let is_new = earlier().filter_map(Change::artifact).all(|it| it.0 != path);
+            require(is_new, "the write changes one path twice; make that one change")?;
+        }
         match intent {
-            Some(Intent::Publish(it)) => {
-                observation(it)?;
-                bytes += it.json_bytes();
-                size("the write", bytes, limits::WRITE_BYTES)?;
-            }
-            Some(Intent::PublishEvidence(evidence_id)) => id("evidence_id", evidence_id)?,
-            None => require(false, "a change is empty, or of a kind that this version lacks")?,
+            Intent::Publish(_) | Intent::PublishEvidence(_) => publishes = true,
+            Intent::Patch(it) => patches += it.patches.len(),
+            Intent::Fork(_) => require(index == 0, "a fork must be the write's first change")?,
+            Intent::Merge(_) => require(changes.len() == 1, "a merge must be a write of its own")?,
+            _ => {}
         }
     }
+    count("patches", patches, limits::WRITE_PATCHES)?;
     require(
-        request.expected_revision.is_some(),
+        expected_revision.is_some() || !publishes,
         "publishing needs expected_revision; read the case and send its revision",
     )
+}
+
+/// Returns the bytes of content that it adds to its write.
+fn intent(intent: &Intent) -> Result<usize, Error> {
+    match intent {
+        Intent::Publish(it) => return observation(it).map(|()| it.json_bytes()),
+        Intent::Put(it) => return it.check(),
+        Intent::Patch(it) => return it.check(),
+        Intent::Open(it) => return opening(it),
+        Intent::PublishEvidence(evidence_id) => id("evidence_id", evidence_id)?,
+        Intent::Delete(it) => artifacts::guard(it.expected_version, it.overwrite)?,
+        Intent::SetStatus(status) => id("the status", status)?,
+        Intent::Checkpoint(it) => {
+            id("the checkpoint's name", &it.name)?;
+            let is_number = it.name.parse::<u64>().is_ok();
+            require(
+                !is_number,
+                "a number would pass for a revision; name the checkpoint otherwise",
+            )?;
+        }
+        Intent::Fork(it) => id("parent_id", &it.parent_id).and_then(|()| moment(&it.at))?,
+        Intent::Merge(it) => merge(it)?,
+    }
+    Ok(0)
+}
+
+fn opening(Opening { goal, metadata_json, lifetime_ms }: &Opening) -> Result<usize, Error> {
+    let bytes = goal.len() + metadata_json.len();
+    size("the goal, with the metadata,", bytes, limits::OPENING_BYTES)?;
+    if !metadata_json.is_empty() {
+        json::check("the metadata", metadata_json)?;
+    }
+    lifetime("lifetime_ms", *lifetime_ms).map(|()| bytes)
+}
+
+fn merge(merge: &Merge) -> Result<(), Error> {
+    let is_known = Resolution::try_from(merge.resolution).is_ok();
+    require(is_known, "the resolution is one that this version lacks")?;
+    let steps = merge.plan.as_ref().map_or(0, |it| it.steps.len());
+    count("changes", steps, limits::WRITE_CHANGES)?;
+    id("fork_id", &merge.fork_id).and_then(|()| moment(&merge.through))
+}
+
+fn moment(moment: &Option<Moment>) -> Result<(), Error> {
+    match moment.as_ref().and_then(|it| it.at.as_ref()) {
+        Some(At::Checkpoint(name)) => id("the checkpoint's name", name),
+        _ => Ok(()),
+    }
+}
+
+fn count(what: &str, count: usize, most: usize) -> Result<(), Error> {
+    if count > most {
+        let message = format!("a write holds up to {most} {what}; split it");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    Ok(())
 }
 
 fn observation(observation: &Observation) -> Result<(), Error> {
@@ -126,6 +201,7 @@ fn capture(request: &CaptureRequest) -> Result<(), Error> {
 
 fn poll(request: &PollRequest) -> Result<(), Error> {
     require(request.wait_ms <= limits::POLL_WAIT_MS, "wait_ms must be at most 60,000")?;
+    request.cursor.iter().flat_map(|it| &it.filter).try_for_each(|it| it.check())?;
     match request.cursor.as_ref().and_then(|cursor| cursor.scope.as_ref()) {
         Some(Scope::CaseId(case_id)) => id("case_id", case_id),
         Some(Scope::CasePrefix(prefix)) => optional_id("case_prefix", prefix),
@@ -181,10 +257,9 @@ fn optional_id(field: &str, value: &str) -> Result<(), Error> {
     Ok(())
 }
 
-fn size(what: &str, bytes: usize, most: usize) -> Result<(), Error> {
+pub(crate) fn size(what: &str, bytes: usize, most: usize) -> Result<(), Error> {
     if bytes > most {
-        let message =
-            format!("{what} has {bytes} bytes of JSON, over the {most} allowed; split it");
+        let message = format!("{what} has {bytes} bytes, over the {most} allowed; split it");
         return Err(Error::new(Code::TooLarge, message));
     }
     Ok(())

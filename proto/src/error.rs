@@ -2,12 +2,23 @@
 
 use std::fmt;
 
-use crate::{Code, Error};
+use crate::{Code, Conflict, Error};
 
 impl Error {
     /// An error whose `message` gives the cause and says what to do next.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code: code.into(), message: message.into(), ..Self::default() }
+    }
+
+    /// Fails if there is any conflict, with a message that names the first and ends in `advice`.
+    pub fn of_conflicts(conflicts: Vec<Conflict>, advice: &str) -> Result<(), Self> {
+        let Some(Conflict { path, reason, .. }) = conflicts.first() else { return Ok(()) };
+        let others = match conflicts.len() - 1 {
+            0 => String::new(),
+            others => format!(" (and {others} more)"),
+        };
+        let message = format!("{path:?}: {reason}{others}; {advice}");
+        Err(Self { conflicts, ..Self::new(Code::Conflict, message) })
     }
 
     /// Whether the same call, with the same operation ID, may succeed later.

@@ -9,6 +9,8 @@ const TYPE_URL: &str = "type.googleapis.com/blackboard.v1.Error";
 
 /// Details travel in base64 among the trailers, of which gRPC libraries accept 8 KiB.
 const MISSED_BYTES: usize = 4096;
+/// Less, since the message names a path too, and travels three times.
+const CONFLICT_BYTES: usize = 2048;
 
 #[derive(Message)]
 struct Details {
@@ -41,6 +43,11 @@ impl From<Error> for Status {
                 missed.entries.truncate(index);
             }
         }
+        let mut bytes = 0;
+        error.conflicts.retain(|it| {
+            bytes += it.encoded_len();
+            bytes <= CONFLICT_BYTES
+        });
         let code = grpc_code(error.code());
         let details = Details {
             code: code.into(),

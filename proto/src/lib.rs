@@ -4,10 +4,12 @@
 //! everything mechanical from them: the messages, the gRPC client (feature `grpc`) and the
 //! [table of operations](with_operations).
 
+mod artifacts;
 pub mod backup;
 mod cases;
 mod check;
 mod error;
+mod filters;
 #[cfg(feature = "grpc")]
 mod grpc_status;
 pub mod json;
@@ -18,6 +20,7 @@ mod token;
 
 include!(concat!(env!("OUT_DIR"), "/blackboard.v1.rs"));
 
+pub use artifacts::{Expect, Value, check_path};
 pub use check::Checked;
 pub use operation::{Outcome, Typed};
 pub use request::Operation;

@@ -4,7 +4,15 @@
 pub const ID_BYTES: usize = 256;
 /// The most changes in a write, which the cluster applies without a pause.
 pub const WRITE_CHANGES: usize = 100;
-/// The most JSON in a write. With its IDs, such a write still fits in a message.
+/// The longest path of an artifact, in bytes.
+pub const PATH_BYTES: usize = 1024;
+/// The most patches in a write.
+pub const WRITE_PATCHES: usize = 100;
+/// The most bytes in one version of an artifact.
+pub const ARTIFACT_BYTES: usize = 1 << 20;
+/// The most bytes in a case's goal and metadata, which other agents' prompts will hold.
+pub const OPENING_BYTES: usize = 64 << 10;
+/// The most content in a write. With its IDs, such a write still fits in a message.
 pub const WRITE_BYTES: usize = 3 << 20;
 /// The most JSON in one observation.
 pub const OBSERVATION_BYTES: usize = 1 << 20;

@@ -78,6 +78,17 @@ impl Member {
 }
 
 impl Grants {
+    /// Every grant, for every case.
+    pub fn all() -> Self {
+        Self { read: true, publish: true, artifacts: true, manage: true, case_prefixes: Vec::new() }
+    }
+
+    /// Each grant, under the name that an application's files give it.
+    pub fn named(&self) -> [(&'static str, bool); 4] {
+        let &Self { read, publish, artifacts, manage, case_prefixes: _ } = self;
+        [("read", read), ("publish", publish), ("artifacts", artifacts), ("manage", manage)]
+    }
+
     /// Whether the grants reach this case.
     pub fn cover(&self, case_id: &str) -> bool {
         let prefixes = &self.case_prefixes;
@@ -97,6 +108,10 @@ impl Limits {
         require(
             within(self.observation_bytes, limits::OBSERVATION_BYTES),
             "an observation's size must be 1 byte to 1 MiB",
+        )?;
+        require(
+            within(self.artifact_bytes, limits::ARTIFACT_BYTES),
+            "an artifact's size must be 1 byte to 1 MiB",
         )?;
         lifetime("a case's lifetime", self.case_lifetime_ms())?;
         lifetime("the delay before erasure", self.erase_expired_after_ms())

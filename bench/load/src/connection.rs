@@ -68,7 +68,7 @@ pub fn appended(outcome: Result<Receipt, Error>) -> Result<Appended> {
     }
 }
 
-fn fingerprint(entry: Entry) -> u64 {
+pub fn fingerprint(entry: Entry) -> u64 {
     let result = entry.observation().map_or("", |it| &it.result_json);
     ledger::fingerprint(&entry.case_id, result.as_bytes())
 }

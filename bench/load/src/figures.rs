@@ -27,6 +27,9 @@ pub enum Metric {
     BackupS,
     RestoreS,
     CatchUpS,
+    OfFewPercent,
+    ForkMs,
+    MergeMs,
 }
 
 impl Metric {
@@ -50,11 +53,17 @@ impl Metric {
             Self::BackupS => "backup, s",
             Self::RestoreS => "restore, s",
             Self::CatchUpS => "catch-up, s",
+            Self::OfFewPercent => "% of the rate at 10 versions",
+            Self::ForkMs => "fork, ms",
+            Self::MergeMs => "merge, ms",
         }
     }
 
     pub fn higher_is_better(self) -> bool {
-        matches!(self, Self::PerSecond | Self::Entries | Self::SlowestTenthPercent)
+        matches!(
+            self,
+            Self::PerSecond | Self::Entries | Self::SlowestTenthPercent | Self::OfFewPercent
+        )
     }
 }
 

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use blackboard_client::{
-    Cursor, Error, Token,
+    Case, Cursor, Entry, Error, Expect, StreamExt, Token, TryStreamExt,
     proto::{WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Cluster, Plan, Signal};
-use blackboard_load::connection::{appended, deliveries, observation};
+use blackboard_load::{
+    connection::{appended, fingerprint, observation},
+    ledger,
+};
 use itertools::Itertools;
 use tonic::{async_trait, metadata::AsciiMetadataValue, transport::Channel};
 
@@ -53,12 +56,52 @@ impl Deployment for Nodes {
         Ok(Arc::new(Unary { stub: BlackboardClient::new(channel), authorization }))
     }
 
+    async fn connect_versioned(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(Paths(self.cluster.client_of(node, &self.token).case(SHARED_CASE))))
+    }
+
     async fn replay(&self, node: usize) -> Result<Deliveries> {
-        Ok(deliveries(self.cluster.client_of(node, &self.token).subscribe(Cursor::prefix("", 0))))
+        let client = self.cluster.client_of(node, &self.token);
+        let (entries, shared) = (client.subscribe(Cursor::prefix("", 0)), client.case(SHARED_CASE));
+        let look_up = move |entry: Entry| {
+            let version = entry
+                .artifact()
+                .map(|it| (it.path.clone(), shared.at(entry.revision).artifact(&it.path)));
+            async move {
+                let Some((path, artifact)) = version else { return Ok(fingerprint(entry)) };
+                Ok(ledger::fingerprint(&path, &artifact.read().await?.content))
+            }
+        };
+        Ok(entries.map_ok(look_up).try_buffered(256).err_into().boxed())
     }
 
     fn as_blackboard(&mut self) -> Option<&mut Cluster> {
         Some(&mut self.cluster)
+    }
+}
+
+/// What the load takes for a case is a path, and all of them are in one case.
+struct Paths(Case);
+
+#[async_trait]
+impl Connection for Paths {
+    async fn append(
+        &self,
+        path: &str,
+        expected: u64,
+        id: u64,
+        payload: String,
+    ) -> Result<Appended> {
+        let write = self.0.artifact(path).write(Expect::Version(expected), payload);
+        Ok(Appended::Recorded { version: write.operation_id(id.to_string()).await?.revision })
+    }
+
+    async fn newest(&self, _: &str) -> Result<u64> {
+        bail!("the versioned workload only writes")
+    }
+
+    async fn subscribe(&self, _: &[String]) -> Result<Vec<Deliveries>> {
+        bail!("the versioned workload only writes")
     }
 }
 

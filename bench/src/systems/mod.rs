@@ -77,6 +77,11 @@ pub trait Deployment: Send + Sync {
         self.connect(&[node]).await
     }
 
+    /// A client that writes each case as the versions of one value, as a peer's usual one does.
+    async fn connect_versioned(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        self.connect(&[node]).await
+    }
+
     /// Everything stored, from the start.
     async fn replay(&self, node: usize) -> Result<Deliveries>;
 

@@ -20,8 +20,8 @@ const AGENT: &str = "agent";
 const TOOL: &str = "bench";
 
 /// A deployed application, and a client of its one agent.
-async fn deploy(cluster: &Cluster) -> Result<(Application, Client)> {
-    let grants = Some(Grants { read: true, publish: true, ..Grants::default() });
+pub async fn deploy(cluster: &Cluster) -> Result<(Application, Client)> {
+    let grants = Some(Grants::all());
     let member = Member {
         name: AGENT.into(),
         grants,

@@ -1,6 +1,7 @@
 //! The workloads: which load goes to which node, and what is done to the cluster meanwhile.
 
 mod applications;
+mod artifacts;
 mod endurance;
 mod failover;
 mod operations;
@@ -33,6 +34,8 @@ pub enum Drive {
     FanOut { subscribers: usize, hosts: usize },
     Idle { subscribers: usize, agents: usize },
     Evidence { agents: usize },
+    Newest { versions: usize },
+    Forks { artifacts: usize },
     Erase { entries: usize },
     Operate { entries: usize },
     Stop(blackboard_harness::Signal),
@@ -64,6 +67,8 @@ impl Bench {
             Drive::FanOut { subscribers, hosts } => self.fan_out(subscribers, hosts).await,
             Drive::Idle { subscribers, agents } => self.idle(subscribers, agents).await,
             Drive::Evidence { agents } => self.evidence(agents).await,
+            Drive::Newest { versions } => self.newest_version(versions).await,
+            Drive::Forks { artifacts } => self.fork_and_merge(artifacts).await,
             Drive::Erase { entries } => self.erase(entries).await,
             Drive::Operate { entries } => self.operate(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,

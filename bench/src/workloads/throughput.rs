@@ -13,6 +13,8 @@ pub enum Via {
     Follower,
     OwnConnections,
     Unary,
+    /// To the leader, as versions of artifacts.
+    Versioned,
 }
 
 impl Bench {
@@ -22,6 +24,7 @@ impl Bench {
             connections.push(match via {
                 Via::Leader | Via::OwnConnections => self.connect_to_leader().await?,
                 Via::Follower => self.deployment.connect(&self.nodes[1..2]).await?,
+                Via::Versioned => self.deployment.connect_versioned(self.nodes[0]).await?,
                 Via::Unary => self.deployment.connect_unary(self.nodes[0]).await?,
             });
         }

@@ -172,7 +172,13 @@ pub enum ApplicationVerb {
 #[derive(Subcommand)]
 pub enum EraseVerb {
     /// Erase a case; its ID stays closed
-    Case(CaseName),
+    Case {
+        #[command(flatten)]
+        case: CaseName,
+        /// Erase its forks, and theirs, too; without this, a case that has any is refused
+        #[arg(long)]
+        with_forks: bool,
+    },
     /// Erase an application, with its cases and tokens
     Application {
         #[command(flatten)]
@@ -234,8 +240,11 @@ pub struct ApplicationLimits {
     #[arg(long, value_name = "COUNT")]
     page_entries: Option<u32>,
     /// The largest observation, up to 1MiB [at first: 8KiB]
-    #[arg(long, value_name = "SIZE", value_parser = units::observation_bytes)]
+    #[arg(long, value_name = "SIZE", value_parser = units::content_bytes)]
     observation_size: Option<u32>,
+    /// The largest version of an artifact, up to 1MiB [at first: 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = units::content_bytes)]
+    artifact_size: Option<u32>,
     /// How long a new case stays accessible, such as 30d, or "forever" [at first: 14d]
     #[arg(long, value_name = "DURATION", value_parser = units::milliseconds)]
     case_lifetime: Option<u64>,
@@ -259,6 +268,7 @@ impl ApplicationLimits {
             case_observations: self.case_observations,
             page_entries: self.page_entries,
             observation_bytes: self.observation_size,
+            artifact_bytes: self.artifact_size,
             case_lifetime_ms: self.case_lifetime,
             max_cases: self.max_cases,
             max_stored_bytes: self.max_bytes,

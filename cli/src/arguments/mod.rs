@@ -1,15 +1,17 @@
 //! The verbs and their flags.
 
 pub mod administration;
+pub mod artifacts;
 pub mod operations;
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use self::{
     administration::{Administration, TenantName},
+    artifacts::{Sharing, Viewed},
     operations::Operations,
 };
 
@@ -41,16 +43,14 @@ pub enum Verb {
     Publish(Publish),
     /// Print a page of a case
     Read {
-        /// The case's ID
-        case: String,
+        #[command(flatten)]
+        case: Viewed,
         /// Start after this revision
         #[arg(long, default_value_t = 0, value_name = "N")]
         after_revision: u64,
         /// Print every page
         #[arg(long)]
         all: bool,
-        #[command(flatten)]
-        conversation: Conversation,
     },
     /// Print the entries of a case, or of many, and then each new one
     Watch(Watch),
@@ -66,6 +66,8 @@ pub enum Verb {
         #[command(flatten)]
         tenant: TenantName,
     },
+    #[command(flatten)]
+    Sharing(Sharing),
     /// Record a tool's result as evidence, and print the handle that the agent can publish (host)
     Capture(Capture),
     /// Show whose the token is, and what it may do
@@ -167,9 +169,26 @@ pub struct Watch {
     /// Refuse to resume in any history but this, the history_id of an earlier watch
     #[arg(long, value_name = "ID", value_parser = |text: &str| u64::from_str_radix(text, 16))]
     pub history: Option<u64>,
+    /// Only entries of these kinds
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    pub kind: Vec<Kind>,
+    /// Only the versions of this artifact
+    #[arg(long)]
+    pub path: Option<String>,
+    /// Only the versions of the artifacts whose paths start with this
+    #[arg(long, value_name = "PREFIX", conflicts_with = "path")]
+    pub path_prefix: Option<String>,
     /// Exit after this many entries
     #[arg(long, value_name = "N")]
     pub count: Option<usize>,
     #[command(flatten)]
     pub conversation: Conversation,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Kind {
+    Observation,
+    Artifact,
+    /// Openings, statuses, checkpoints, forks and merges
+    Case,
 }

@@ -65,7 +65,7 @@ fn named_file(text: &str) -> Result<PathBuf, &'static str> {
 
 /// Two of the bytes are a JSON string's quotes, and the rest must tell entries apart.
 fn payload_bytes(text: &str) -> Result<u32, &'static str> {
-    units::observation_bytes(text).ok().filter(|&bytes| bytes >= 16).ok_or("give 16B to 1MiB")
+    units::content_bytes(text).ok().filter(|&bytes| bytes >= 16).ok_or("give 16B to 1MiB")
 }
 
 #[derive(Subcommand)]

@@ -84,7 +84,13 @@ fn agent(folder: &Path, listing: &Source, name: &Text, names: &Names) -> Result<
     Ok(Member {
         name: name.value.clone(),
         description: file.description.unwrap_or_default(),
-        grants: Some(Grants { read: keys.read, publish: keys.publish, case_prefixes }),
+        grants: Some(Grants {
+            read: keys.read,
+            publish: keys.publish,
+            artifacts: keys.artifacts,
+            manage: keys.manage,
+            case_prefixes,
+        }),
         capabilities: keys
             .capabilities
             .iter()
@@ -131,7 +137,10 @@ fn limits(source: &Source, keys: ApplicationKeys) -> Result<Limits> {
             units::count(text).map(|n| it.case_observations = Some(n))
         }),
         (keys.observation_size, |it, text| {
-            units::observation_bytes(text).map(|n| it.observation_bytes = Some(n))
+            units::content_bytes(text).map(|n| it.observation_bytes = Some(n))
+        }),
+        (keys.artifact_size, |it, text| {
+            units::content_bytes(text).map(|n| it.artifact_bytes = Some(n))
         }),
         (keys.case_lifetime, |it, text| {
             units::milliseconds(text).map(|n| it.case_lifetime_ms = Some(n))

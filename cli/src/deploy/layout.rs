@@ -10,13 +10,14 @@ pub type Text = Spanned<String>;
 
 /// The keys that allow or restrict something under `blackboard:`, and the file in which they do.
 pub const NESTED_KEYS: [(&str, &[&str]); 2] = [
-    ("agent.yaml", &["read", "publish", "cases", "case"]),
+    ("agent.yaml", &["read", "publish", "artifacts", "manage", "cases", "case"]),
     (
         "application.yaml",
         &[
             "case_observations",
             "page_entries",
             "observation_size",
+            "artifact_size",
             "case_lifetime",
             "max_cases",
             "max_bytes",
@@ -55,6 +56,7 @@ pub struct ApplicationKeys {
     pub page_entries: Option<Spanned<u32>>,
     #[serde(deserialize_with = "given")]
     pub observation_size: Option<Text>,
+    pub artifact_size: Option<Text>,
     #[serde(deserialize_with = "given")]
     pub case_lifetime: Option<Text>,
     #[serde(deserialize_with = "given")]
@@ -98,6 +100,8 @@ impl Layout for AgentFile {
 pub struct AgentKeys {
     pub read: bool,
     pub publish: bool,
+    pub artifacts: bool,
+    pub manage: bool,
     #[serde(deserialize_with = "given")]
     pub cases: Option<Spanned<Vec<Text>>>,
     pub capabilities: Vec<Text>,

@@ -1,6 +1,6 @@
 //! An application's limits and members, under the names that its files give them.
 
-use blackboard_client::{Identity, Limits, Member, proto::GetApplicationResponse};
+use blackboard_client::{Grants, Identity, Limits, Member, proto::GetApplicationResponse};
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -19,11 +19,12 @@ pub fn standing(deployment: u64) -> String {
 }
 
 /// Each limit's key, and its value in words if it is set.
-pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 8] {
+pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 9] {
     [
         ("case_observations", it.case_observations.map(show_count)),
         ("page_entries", it.page_entries.map(|most| most.to_string())),
         ("observation_size", it.observation_bytes.map(|most| show_bytes(most.into()))),
+        ("artifact_size", it.artifact_bytes.map(|most| show_bytes(most.into()))),
         ("case_lifetime", it.case_lifetime_ms.map(|ms| show_duration(ms, "forever"))),
         ("max_cases", it.max_cases.map(show_count)),
         ("max_bytes", it.max_stored_bytes.map(show_bytes)),
@@ -34,7 +35,7 @@ pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 8] {
 
 /// The grants that the member has, by name.
 pub fn grants(member: &Member) -> Vec<&'static str> {
-    let grants = member.grants.iter().flat_map(|it| [("read", it.read), ("publish", it.publish)]);
+    let grants = member.grants.iter().flat_map(Grants::named);
     grants.filter_map(|(name, granted)| granted.then_some(name)).collect()
 }
 
@@ -60,6 +61,7 @@ impl Serialize for LimitsInForce {
             "case_observations": capped(it.case_observations),
             "page_entries": it.page_entries,
             "observation_bytes": it.observation_bytes,
+            "artifact_bytes": it.artifact_bytes,
             "case_lifetime_ms": capped(it.case_lifetime_ms),
             "max_cases": capped(it.max_cases),
             "max_bytes": capped(it.max_stored_bytes),

@@ -1,11 +1,17 @@
-//! Cases and their entries. The JSON fields are those that agents' tools use.
+//! Cases, pages of them, and refusals.
 
-use blackboard_client::{CaseSummary, Entry, Error, Page, Receipt};
-use blackboard_proto::json;
+use std::collections::BTreeMap;
+
+use blackboard_client::{CaseSummary, Entry, Error, Page, Receipt, proto::GetCaseResponse};
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{epoch, expiry, hex, time};
+use super::{
+    artifacts::Conflicting,
+    entries::{Shown, metadata},
+    epoch, expiry, hex, time,
+};
 use crate::output::Report;
 
 #[derive(Serialize)]
@@ -29,64 +35,34 @@ impl Report for Recorded {
 }
 
 #[derive(Serialize)]
-struct Observed {
-    revision: u64,
-    author: String,
-    conversation_id: Option<String>,
-    tool: String,
-    arguments: Box<RawValue>,
-    result: Box<RawValue>,
-    /// Null if the author only asserted it.
-    evidence_id: Option<String>,
-    observed_at_epoch: u64,
-    operation_id: String,
-}
-
-impl Observed {
-    fn new(entry: &Entry) -> Option<Self> {
-        let observation = entry.observation()?;
-        let raw = |text| RawValue::from_string(json::compact(text)).expect("the node checked it");
-        Some(Self {
-            revision: entry.revision,
-            author: entry.author.clone(),
-            conversation_id: Some(observation.conversation_id.clone()).filter(|id| !id.is_empty()),
-            tool: observation.tool.clone(),
-            arguments: raw(&observation.arguments_json),
-            result: raw(&observation.result_json),
-            evidence_id: entry.evidence_id.clone(),
-            observed_at_epoch: observation.observed_at_epoch,
-            operation_id: entry.operation_id.clone(),
-        })
-    }
-
-    fn line(&self) -> String {
-        let Self { revision, author, tool, arguments, result, .. } = self;
-        // It comes before any of the author's text, which therefore cannot imitate it.
-        let origin = if self.evidence_id.is_some() { "captured" } else { "asserted" };
-        format!(
-            "#{revision} {} {origin} {author}: {tool} {arguments} -> {result}",
-            time(self.observed_at_epoch)
-        )
-    }
-}
-
-#[derive(Serialize)]
 pub struct Read {
     revision: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_after_revision: Option<u64>,
     expires_at_epoch: Option<u64>,
-    observations: Vec<Observed>,
+    observations: Vec<Shown>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_entries: Vec<Shown>,
 }
 
 impl Read {
-    pub fn new(page: &Page) -> Self {
+    pub fn new(Page { revision, entries, next_after_revision, expires_at_ms }: Page) -> Self {
+        let (observations, other_entries) =
+            entries.into_iter().map(Shown::new).partition(Shown::is_observation);
         Self {
-            revision: page.revision,
-            next_after_revision: page.next_after_revision,
-            expires_at_epoch: epoch(page.expires_at_ms),
-            observations: page.entries.iter().filter_map(Observed::new).collect(),
+            revision,
+            next_after_revision,
+            expires_at_epoch: epoch(expires_at_ms),
+            observations,
+            other_entries,
         }
+    }
+
+    fn entry_lines(&self) -> impl Iterator<Item = String> {
+        self.observations
+            .iter()
+            .merge_by(&self.other_entries, |a, b| a.revision < b.revision)
+            .map(Shown::line)
     }
 }
 
@@ -95,11 +71,7 @@ impl Report for Read {
         let more =
             self.next_after_revision.map(|next| format!("; more with --after-revision {next}"));
         let footer = format!("at revision {}{}", self.revision, expiry(self.expires_at_epoch));
-        self.observations
-            .iter()
-            .map(Observed::line)
-            .chain([footer + &more.unwrap_or_default()])
-            .collect()
+        self.entry_lines().chain([footer + &more.unwrap_or_default()]).collect()
     }
 }
 
@@ -110,23 +82,14 @@ pub struct InCase {
     position: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     history_id: Option<String>,
-    recorded_at_epoch: u64,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    erased: bool,
     #[serde(flatten)]
-    observed: Option<Observed>,
+    entry: Shown,
 }
 
 impl InCase {
     pub fn exported(entry: Entry) -> Self {
-        Self {
-            observed: Observed::new(&entry),
-            erased: entry.is_erasure(),
-            case_id: entry.case_id,
-            position: entry.position,
-            history_id: None,
-            recorded_at_epoch: entry.recorded_at_ms / 1000,
-        }
+        let (case_id, position) = (entry.case_id.clone(), entry.position);
+        Self { case_id, position, history_id: None, entry: Shown::new(entry) }
     }
 
     pub fn watched(entry: Entry, history_id: u64) -> Self {
@@ -136,9 +99,56 @@ impl InCase {
 
 impl Report for InCase {
     fn lines(&self) -> Vec<String> {
-        let erased = self.erased.then(|| format!("erased {}", time(self.recorded_at_epoch)));
-        let news = self.observed.iter().map(Observed::line).chain(erased);
-        news.map(|line| format!("{} {line}", self.case_id)).collect()
+        vec![format!("{} {}", self.case_id, self.entry.line())]
+    }
+}
+
+#[derive(Serialize)]
+pub struct Description {
+    revision: u64,
+    expires_at_epoch: Option<u64>,
+    goal: Option<String>,
+    metadata: Option<Box<RawValue>>,
+    status: Option<String>,
+    checkpoints: BTreeMap<String, u64>,
+    parent_id: Option<String>,
+    parent_revision: Option<u64>,
+}
+
+impl Description {
+    pub fn new(it: GetCaseResponse) -> Self {
+        let (parent_id, parent_revision) = it.origin.map(|it| (it.parent_id, it.revision)).unzip();
+        Self {
+            revision: it.revision,
+            expires_at_epoch: epoch(it.expires_at_ms),
+            metadata: it.opening.as_ref().and_then(|it| metadata(&it.metadata_json)),
+            goal: it.opening.map(|it| it.goal),
+            status: Some(it.status).filter(|it| !it.is_empty()),
+            checkpoints: it.checkpoints.iter().map(|it| (it.name.clone(), it.revision())).collect(),
+            parent_id,
+            parent_revision,
+        }
+    }
+}
+
+impl Report for Description {
+    fn lines(&self) -> Vec<String> {
+        let origin = self.parent_id.as_ref().zip(self.parent_revision);
+        let fields = [
+            ("revision", Some(format!("{}{}", self.revision, expiry(self.expires_at_epoch)))),
+            (
+                "fork of",
+                origin.map(|(parent, revision)| format!("{parent} at revision {revision}")),
+            ),
+            ("goal", self.goal.clone()),
+            ("metadata", self.metadata.as_ref().map(ToString::to_string)),
+            ("status", self.status.clone()),
+        ];
+        let checkpoints = self.checkpoints.iter().sorted_by_key(|it| it.1);
+        let checkpoints =
+            checkpoints.map(|(name, it)| ("checkpoint", Some(format!("{name} is revision {it}"))));
+        let fields = fields.into_iter().chain(checkpoints);
+        fields.filter_map(|(name, value)| Some(format!("{name:<10}  {}", value?))).collect()
     }
 }
 
@@ -213,6 +223,8 @@ pub struct Failure {
     cause: Option<Box<Failure>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     erased: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conflicts: Vec<Conflicting>,
 }
 
 impl Failure {
@@ -221,7 +233,8 @@ impl Failure {
             code: error.code().to_string(),
             message: error.message.clone(),
             current_revision: error.current_revision,
-            missed: error.missed.as_deref().map(Read::new),
+            missed: error.missed.as_deref().cloned().map(Read::new),
+            conflicts: error.conflicts.iter().cloned().map(Conflicting::new).collect(),
             cause: error.cause.as_deref().map(|cause| Box::new(Self::new(cause))),
             erased: error.erased,
         }
@@ -231,10 +244,10 @@ impl Failure {
 /// The message goes to standard error. This is what a person needs besides.
 impl Report for Failure {
     fn lines(&self) -> Vec<String> {
-        self.missed
-            .iter()
-            .flat_map(|it| &it.observations)
-            .map(|it| format!("missed {}", it.line()))
-            .collect()
+        let missed =
+            self.missed.iter().flat_map(Read::entry_lines).map(|it| format!("missed {it}"));
+        // The message names the first.
+        let conflicts = self.conflicts.iter().filter(|_| self.conflicts.len() > 1);
+        missed.chain(conflicts.map(Conflicting::line)).collect()
     }
 }

@@ -2,7 +2,9 @@
 
 pub mod administration;
 pub mod application;
+pub mod artifacts;
 pub mod cases;
+mod entries;
 pub mod operations;
 pub mod status;
 

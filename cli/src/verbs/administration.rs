@@ -136,8 +136,11 @@ async fn applications(admin: &Client, verb: ApplicationVerb, output: Output) -> 
 
 async fn erase(admin: &Client, verb: EraseVerb) -> Result<Done> {
     match verb {
-        EraseVerb::Case(it) => {
-            it.application(admin).erase_case(&it.case).await?;
+        EraseVerb::Case { case: it, with_forks } => {
+            match with_forks {
+                true => it.application(admin).erase_case_with_forks(&it.case).await?,
+                false => it.application(admin).erase_case(&it.case).await?,
+            }
             Ok(Done::new("erased", "case", it.case))
         }
         EraseVerb::Application { application: it, yes: true } => {

@@ -1,15 +1,18 @@
 //! What each verb does.
 
 mod administration;
+mod artifacts;
 mod operations;
 
 use std::{path::PathBuf, time::Duration};
 
-use blackboard_client::{Change, Client, Cursor, Profile, Result, StreamExt, TryStreamExt};
+use blackboard_client::{
+    Change, Client, Cursor, EntryKind, Profile, Result, StreamExt, TryStreamExt,
+};
 use clap::CommandFactory;
 
 use crate::{
-    arguments::{Arguments, Conversation, Verb, Watch},
+    arguments::{Arguments, Conversation, Kind, Verb, Watch},
     input,
     output::{self, Output},
     reports::{
@@ -60,15 +63,15 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             let receipt = case.publish(it.expected_revision, it.operation_id, change).await?;
             output.print(&Recorded::new(receipt));
         }
-        Verb::Read { case, after_revision, all, conversation } => {
-            let case = shell.agent(conversation)?.case(case);
+        Verb::Read { case, after_revision, all } => {
+            let case = shell.view(case)?;
             let mut page = case.read(after_revision).await?;
             while let Some(next) = page.next_after_revision.filter(|_| all) {
                 let mut earlier = std::mem::replace(&mut page, case.read(next).await?).entries;
                 earlier.append(&mut page.entries);
                 page.entries = earlier;
             }
-            output.print(&Read::new(&page));
+            output.print(&Read::new(page));
         }
         Verb::Watch(watch) => follow(&shell, watch).await?,
         Verb::Cases { prefix, application, tenant } => {
@@ -98,6 +101,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             };
             output.print(&Whoami::new(shell.connect(role)?.identify().await?));
         }
+        Verb::Sharing(verb) => artifacts::run(verb, &shell).await?,
         Verb::Administration(verb) => administration::run(verb, &shell).await?,
         Verb::Operations(verb) => operations::run(verb, &shell).await?,
         Verb::Completions { shell } => {
@@ -114,7 +118,16 @@ async fn follow(shell: &Shell, watch: Watch) -> Result<()> {
         Some(case) => Cursor::case(case, watch.after_revision.unwrap_or(0)),
         None => Cursor::prefix(watch.prefix.unwrap_or_default(), watch.after_position.unwrap_or(0)),
     };
-    let cursor = Cursor { history_id: watch.history.unwrap_or(0), ..cursor };
+    let mut cursor = Cursor { history_id: watch.history.unwrap_or(0), ..cursor };
+    if !watch.kind.is_empty() {
+        cursor = cursor.of_kinds(watch.kind.iter().map(|kind| match kind {
+            Kind::Observation => EntryKind::Observation,
+            Kind::Artifact => EntryKind::Artifact,
+            Kind::Case => EntryKind::Case,
+        }));
+    }
+    let cursor = watch.path.into_iter().fold(cursor, Cursor::at_path);
+    let cursor = watch.path_prefix.into_iter().fold(cursor, Cursor::under_path);
     let entries = shell.agent(watch.conversation)?.subscribe(cursor);
     let mut entries = entries.take(watch.count.unwrap_or(usize::MAX));
     while let Some(entry) = entries.try_next().await? {

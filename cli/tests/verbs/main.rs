@@ -1,9 +1,11 @@
 //! `blackboard` against a real node.
 
 mod administration;
+mod artifacts;
 mod cases;
 mod deploy;
 mod operations;
+mod sync;
 
 use std::process::Stdio;
 

@@ -1,9 +1,10 @@
-//! One checker for each promise, under its name, one for administration, and two for the run itself.
+//! One checker for each promise, under its name, one each for edits and administration, and two for the run itself.
 //!
 //! They hold the history against the entries that the replicas ended up with. A call of unknown
 //! outcome may have recorded its entry at any time after it began, or never, and proves nothing else.
 
 mod cross_check;
+mod edits;
 mod linearizable;
 mod operation;
 mod reads;
@@ -17,7 +18,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::{
-    history::{CaseKey, Fact, History, Micros, Operation, Write},
+    history::{CaseKey, Fact, Files, History, Micros, Operation, Write},
     nemesis::Health,
 };
 
@@ -29,6 +30,8 @@ const SHOWN: usize = 3;
 pub struct Aftermath {
     /// Each node's entries, if they could be read.
     pub replicas: Vec<Option<Vec<Fact>>>,
+    /// What each node made of the editors' files, if they could be read.
+    pub files: Vec<Option<Files>>,
     /// From the healing until a write had gone through every node.
     pub recovery: Micros,
     /// What nodes logged that gave up a store which nobody had damaged.
@@ -71,6 +74,7 @@ pub fn check(history: &History, aftermath: &Aftermath, duration: Duration) -> Fi
         ("One winner", writes::one_winner(&evidence)),
         ("Once", writes::once(&evidence)),
         ("Honest outcomes", writes::honest_outcomes(&evidence)),
+        ("No lost edit", edits::no_lost_edit(&evidence)),
         ("No missed wake-up", reads::no_missed_wake_up(&evidence)),
         ("Isolated", reads::isolated(&evidence)),
         ("Steady time", operation::steady_time(&evidence)),

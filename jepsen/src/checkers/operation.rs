@@ -94,6 +94,7 @@ pub fn fair_trial(evidence: &Evidence, duration: Duration, cross_checked: usize)
         ("appends", evidence.facts.len(), least),
         ("reads", pages.count(), least),
         ("deliveries", history.feeds.iter().map(|feed| feed.deliveries.len()).sum(), least),
+        ("edits", history.recorded_edits(), least / 2),
         ("erasures", evidence.aftermath.erasures, 1),
         ("cases that were checked a second way", cross_checked, 1),
         (

@@ -24,10 +24,15 @@ fn newest(revision: u64) -> Outcome {
     Outcome::Page { revision, facts: vec![fact(revision)] }
 }
 
+fn file(numbers: &[u64]) -> Option<Files> {
+    Some([("0".into(), numbers.into())].into())
+}
+
 struct Run {
     calls: Vec<Operation>,
     deliveries: Vec<(Micros, Fact)>,
     facts: Vec<Fact>,
+    edits: Vec<Edit>,
     aftermath: Aftermath,
 }
 
@@ -54,11 +59,19 @@ impl Run {
             call,
             outcome,
         };
+        let edits =
+            [Edited::Recorded { version: 2 }, Edited::Unknown, Edited::Unknown, Edited::Refused];
+        let edit = |(number, outcome)| Edit { number, path: "0".into(), agent: 0, outcome };
         Self {
             calls: (1..).zip(calls).map(operation).collect(),
             deliveries: vec![(16, fact(1)), (46, fact(2))],
             facts: vec![fact(1), fact(2)],
-            aftermath: Aftermath { erasures: 1, ..Aftermath::default() },
+            edits: (0..).zip(edits).map(edit).collect(),
+            aftermath: Aftermath {
+                erasures: 1,
+                files: vec![file(&[0, 1])],
+                ..Aftermath::default()
+            },
         }
     }
 
@@ -70,7 +83,8 @@ impl Run {
             deliveries: self.deliveries,
             error: None,
         };
-        let history = History { epoch_ms: 0, operations: self.calls, feeds: vec![feed] };
+        let history =
+            History { epoch_ms: 0, operations: self.calls, feeds: vec![feed], edits: self.edits };
         self.aftermath.replicas.insert(0, Some(self.facts));
         let findings = check(&history, &self.aftermath, Duration::from_secs(1)).promises;
         findings.iter().filter(|it| it.count > 0).map(|it| it.promise).collect()
@@ -100,6 +114,10 @@ fn each_flaw_breaks_its_promise() {
         ("Honest outcomes", |run| run.calls[1].outcome = refused(Refusal::Busy, None)),
         ("Honest outcomes", |run| run.calls[6].outcome = refused(Refusal::Stale, Some(2))),
         ("Honest outcomes", |run| run.facts[1].call = 99),
+        ("No lost edit", |run| run.aftermath.files.push(file(&[1]))),
+        ("No lost edit", |run| run.aftermath.files.push(file(&[0, 1, 1]))),
+        ("No lost edit", |run| run.aftermath.files.push(file(&[0, 3]))),
+        ("No lost edit", |run| run.edits[3].outcome = Edited::InConflict),
         ("No missed wake-up", |run| run.deliveries.truncate(1)),
         ("No missed wake-up", |run| run.deliveries.swap(0, 1)),
         ("No missed wake-up", |run| run.deliveries.push((99, fact(2)))),

@@ -36,6 +36,7 @@ pub struct Tally {
     reads: usize,
     unknown: usize,
     deliveries: usize,
+    edits: usize,
     faults_in_effect: usize,
     snapshots_installed: usize,
     cross_checked_cases: usize,
@@ -61,6 +62,7 @@ impl Verdict {
             reads: count(|outcome| matches!(outcome, Outcome::Page { .. })),
             unknown: count(|outcome| *outcome == Outcome::Unknown),
             deliveries: history.feeds.iter().map(|feed| feed.deliveries.len()).sum(),
+            edits: history.recorded_edits(),
             faults_in_effect: aftermath.health.episodes.iter().filter(|it| it.took_effect).count(),
             snapshots_installed,
             cross_checked_cases: findings.cross_checked,
@@ -86,11 +88,11 @@ impl Verdict {
     }
 
     fn summary(&self) -> String {
-        let Tally { operations, entries, reads, unknown, deliveries, .. } = self.tally;
+        let Tally { operations, entries, reads, unknown, deliveries, edits, .. } = self.tally;
         format!(
             "{operations} operations ({entries} entries recorded, {reads} reads, {unknown} of unknown \
-             outcome) and {deliveries} deliveries. {} of {} faults took effect, and {} snapshots were \
-             installed. Every node took writes {:.1} s after the healing. {} cases were checked a \
+             outcome), {deliveries} deliveries and {edits} edits. {} of {} faults took effect, and {} \
+             snapshots were installed. Every node took writes {:.1} s after the healing. {} cases were checked a \
              second way.",
             self.tally.faults_in_effect,
             self.episodes.len(),

@@ -65,6 +65,7 @@ impl Caller {
         let (id, start) = (self.recorder.fresh(), self.recorder.now());
         let read = |start| {
             self.client.call(ReadRequest {
+                at: None,
                 conversation: None,
                 case_id: case.id(),
                 start: Some(start),

@@ -5,6 +5,7 @@
 
 mod administrator;
 mod callers;
+mod editors;
 mod payload;
 mod space;
 mod subscribers;
@@ -26,7 +27,7 @@ use parking_lot::Mutex;
 use rand::{SeedableRng, rngs::StdRng};
 use tokio::task::JoinSet;
 
-use self::{administrator::Administrator, callers::Caller, space::Space};
+use self::{administrator::Administrator, callers::Caller, editors::Editors, space::Space};
 use crate::history::{Fact, Feed, History, Micros, Operation, Scope};
 
 /// How long a call with retries keeps trying. One without gets a third of that.
@@ -35,6 +36,7 @@ pub const DEADLINE: Duration = Duration::from_secs(3);
 pub struct Workload {
     pub recorder: Arc<Recorder>,
     pub administrator: Arc<Administrator>,
+    pub editors: Arc<Editors>,
     spaces: Vec<Arc<Space>>,
     callers: JoinSet<()>,
     subscribers: JoinSet<()>,
@@ -70,6 +72,7 @@ impl Workload {
         let spaces = Space::create_all(&cluster.administrator()).await?;
         let administrator =
             Administrator::new(cluster, gates.iter().map(Proxy::url).collect()).await?;
+        let editors = Editors::new(cluster).await?;
         let recorder = Arc::new(Recorder {
             epoch_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64,
             began: Instant::now(),
@@ -90,7 +93,7 @@ impl Workload {
         let (mut callers, mut subscribers) = (JoinSet::new(), JoinSet::new());
         let mut seeds = StdRng::seed_from_u64(seed);
         let routes = [None, None].into_iter().chain((0..gates.len()).map(Some));
-        for (space, (index, node)) in spaces.iter().cartesian_product(routes.enumerate()) {
+        for (space, (index, node)) in spaces.iter().cartesian_product(routes.clone().enumerate()) {
             let agent = index % space.tokens.len();
             let client = connect(node, &space.tokens[agent])?;
             let caller =
@@ -104,8 +107,12 @@ impl Workload {
                 _ => subscribers.spawn(caller.follow(Scope::OddCases, dice())),
             };
         }
+        for ((agent, token), node) in editors.tokens.iter().enumerate().zip(routes.cycle()) {
+            let (client, dice) = (connect(node, token)?, StdRng::from_rng(&mut seeds));
+            callers.spawn(editors.clone().keep_editing(recorder.clone(), client, agent, dice));
+        }
         callers.spawn(administrator.clone().keep_acting(recorder.clone()));
-        Ok(Self { recorder, administrator, spaces, callers, subscribers })
+        Ok(Self { recorder, administrator, editors, spaces, callers, subscribers })
     }
 
     /// Lets the calls under way end. The lasting subscribers go on.
@@ -146,6 +153,7 @@ impl Workload {
             epoch_ms: self.recorder.epoch_ms,
             operations: std::mem::take(&mut self.recorder.operations.lock()),
             feeds: std::mem::take(&mut self.recorder.feeds.lock()),
+            edits: std::mem::take(&mut self.editors.edits.lock()),
         }
     }
 }

@@ -66,7 +66,7 @@ impl Application {
 
     pub fn access_of(&self, view: &impl View, name: &str) -> Result<Option<Access>, Fault> {
         if self.is_open() {
-            let grants = Grants { read: true, publish: true, case_prefixes: Vec::new() };
+            let grants = Grants::all();
             return Ok(Some(Access { since: 0, person: false, grants }));
         }
         view.record(&keys::access(self.id, name))

@@ -4,7 +4,6 @@ use std::{cmp::Ordering, collections::BTreeMap, ops::Range};
 
 use bytes::Bytes;
 use itertools::{EitherOrBoth, Itertools};
-use prost::Message;
 
 use crate::{Fault, View, keys::Key};
 
@@ -80,8 +79,12 @@ impl Changes {
             })
     }
 
-    pub(crate) fn replace(&mut self, key: Key, record: Option<&impl Message>) -> Replaced {
-        let place = record.map(|record| self.store(|values| record.encode_raw(values)));
+    pub(crate) fn replace(
+        &mut self,
+        key: Key,
+        append: Option<impl FnOnce(&mut Vec<u8>)>,
+    ) -> Replaced {
+        let place = append.map(|append| self.store(append));
         Replaced(key.clone(), self.places.insert(key, place))
     }
 

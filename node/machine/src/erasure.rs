@@ -2,9 +2,9 @@
 //! records go afterwards, in `purge`, and the node then clears them out of its files.
 
 use blackboard_proto::{
-    DEFAULT_APPLICATION, DEFAULT_TENANT, Entry, EraseApplicationRequest, EraseApplicationResponse,
-    EraseCaseRequest, EraseCaseResponse, EraseTenantRequest, EraseTenantResponse, Erasure, Limits,
-    Usage, entry::Body,
+    Code, DEFAULT_APPLICATION, DEFAULT_TENANT, Entry, EraseApplicationRequest,
+    EraseApplicationResponse, EraseCaseRequest, EraseCaseResponse, EraseTenantRequest,
+    EraseTenantResponse, Erasure, Limits, Usage, entry::Body,
 };
 
 use crate::{
@@ -13,13 +13,14 @@ use crate::{
     applications::{self, Application},
     audit::Act,
     expiry,
-    failure::Failure,
+    failure::{Failure, refusal},
     ids::{CaseNumber, Position},
     keys, purge,
     records::{Case, Settings},
     revisions, tenants,
     transaction::Transaction,
     usage,
+    view::Records,
 };
 
 pub fn case(
@@ -30,20 +31,35 @@ pub fn case(
     let application = admin.application(state, &request.tenant, &request.application)?;
     let case = expiry::written(state, application.id, &request.case_id)?;
     let is_new = !case.erased;
-    if is_new {
-        close_case(state, &application, &request.case_id, case)?;
+    let forks = keys::forks(application.id, CaseNumber(case.number));
+    if let Some(fork) = state.scan(forks).next().filter(|_| !request.with_forks) {
+        let message = format!(
+            "the case has forks that show its content, such as {:?}; erase it with its forks",
+            keys::forked(&fork?.0)
+        );
+        return Err(refusal(Code::Conflict, message));
     }
-    Ok(Act::within(&application, EraseCaseResponse {}).on(&request.case_id).essential(is_new))
+    close_case(state, &application, &request.case_id)?;
+    let act = Act::within(&application, EraseCaseResponse {}).on(&request.case_id);
+    Ok(act.saying(if request.with_forks { "with its forks" } else { "" }).essential(is_new))
 }
 
-/// Leaves a head that keeps the ID closed, and an entry that tells those who follow a prefix.
+/// Leaves a head that keeps the ID closed, and an entry that tells those who follow a prefix. Its
+/// forks can no longer be read, and the purge closes them in turn.
 pub fn close_case(
     state: &mut Transaction<impl View>,
     application: &Application,
     case_id: &str,
-    mut case: Case,
 ) -> Result<(), Fault> {
     let (id, now_ms) = (application.id, state.now_ms);
+    let mut case: Case = state.required(&keys::case(id, case_id))?;
+    if case.erased {
+        return Ok(());
+    }
+    if let Some(origin) = &case.origin {
+        let parent: Case = state.required(&keys::case(id, &origin.parent_id))?;
+        state.delete(keys::fork(id, CaseNumber(parent.number), case_id));
+    }
     if !application.settings.has_erased_cases {
         state.put(
             keys::settings(id),

@@ -1,14 +1,17 @@
 //! The end of a case's lifetime: setting it, putting it off, and erasing what has passed it.
 
-use blackboard_proto::{Code, ExtendCaseRequest, ExtendCaseResponse};
+use blackboard_proto::{Code, ExtendCaseRequest, ExtendCaseResponse, entry::Body};
 
 use crate::{
     ApplicationId, Fault, View, Wake,
     access::Administrator,
     applications::Application,
     audit::Act,
-    deadlines, erasure,
+    deadlines,
+    draft::{Draft, Fact},
+    erasure,
     failure::{Failure, missing, refusal},
+    history::History,
     keys,
     records::{Case, Due, Lapse},
     transaction::Transaction,
@@ -35,6 +38,37 @@ pub fn set(
     }
 }
 
+/// Sets when the case expires, as far as this write bears on that.
+///
+/// A lifetime counts from the first entry, so later changes of the limit leave it alone. The default
+/// one holds only while a case has nothing but observations. A fork never outlasts its parent.
+pub fn follow(state: &mut Transaction<impl View>, draft: &mut Draft) {
+    let History { application: id, case_id, head, ancestors } = &mut draft.history;
+    let keeps = |fact: &Fact| !matches!(fact.body, Body::Observation(_) | Body::Merged(_));
+    let is_kept = draft.facts.iter().any(keeps);
+    if !(draft.is_first || head.provisional && is_kept) {
+        return;
+    }
+    let application = draft.author.application;
+    let opener = draft.facts.iter().find_map(|fact| match &fact.body {
+        Body::Opening(opening) => Some(opening.lifetime_ms),
+        _ => None,
+    });
+    let explicit = [application.settings.limits.case_lifetime_ms, opener];
+    let explicit = explicit.into_iter().flatten().filter(|_| draft.is_first);
+    let explicit_ms = explicit.filter_map(|it| state.end_of(it)).min();
+    let (inherited_ms, is_default) = match ancestors.first() {
+        Some(parent) => (parent.expires_at_ms, parent.provisional),
+        None if is_kept || head.standing || explicit_ms.is_some() => (None, false),
+        None => (state.end_of(application.limits().case_lifetime_ms()), true),
+    };
+    let end_ms = explicit_ms.into_iter().chain(inherited_ms).min();
+    head.provisional = is_default && explicit_ms.is_none() && end_ms.is_some();
+    if end_ms != head.expires_at_ms {
+        set(state, *id, case_id, head, end_ms);
+    }
+}
+
 /// The head of a case that has an entry.
 pub fn written(view: &impl View, id: ApplicationId, case_id: &str) -> Result<Case, Failure> {
     let case = view.record::<Case>(&keys::case(id, case_id))?.filter(|case| case.revision > 0);
@@ -47,12 +81,17 @@ pub fn extend(
     request: &ExtendCaseRequest,
 ) -> Result<Act, Failure> {
     let application = admin.application(state, &request.tenant, &request.application)?;
-    let mut case = written(state, application.id, &request.case_id)?;
+    let case = written(state, application.id, &request.case_id)?;
+    let History { head: mut case, ancestors, .. } =
+        History::new(state, application.id, &request.case_id, case)?;
     case.check_access(state.now_ms)?;
     let expires_at_ms = state.end_of(request.lifetime_ms);
-    if expires_at_ms.unwrap_or(u64::MAX) < case.expires_at_ms.unwrap_or(u64::MAX) {
+    let end = |end_ms: Option<u64>| end_ms.unwrap_or(u64::MAX);
+    if end(expires_at_ms) < end(case.expires_at_ms) {
         let message = "the case already lasts longer than that; give a longer time, or erase it";
         return Err(refusal(Code::Conflict, message));
+    } else if ancestors.first().is_some_and(|it| end(it.expires_at_ms) < end(expires_at_ms)) {
+        return Err(refusal(Code::Conflict, "a fork cannot outlast its parent; extend that first"));
     }
     set(state, application.id, &request.case_id, &mut case, expires_at_ms);
     state.put(keys::case(application.id, &request.case_id), &case);
@@ -98,8 +137,7 @@ pub fn erase_due(
             schedule_erasure(state, application, expired_at_ms);
             break;
         }
-        let case = state.required(&keys::case(application.id, &case_id))?;
-        erasure::close_case(state, application, &case_id, case)?;
+        erasure::close_case(state, application, &case_id)?;
     }
     Ok(())
 }

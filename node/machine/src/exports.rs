@@ -1,7 +1,8 @@
 //! An administrator's way to read a case. It starts with a write, so the audit log misses none.
 
 use blackboard_proto::{
-    Code, ReadExportRequest, ReadExportResponse, StartExportRequest, StartExportResponse,
+    Code, Entry, ReadExportRequest, ReadExportResponse, StartExportRequest, StartExportResponse,
+    entry::Body,
     limits::{PAGE_BYTES, PAGE_ENTRIES},
 };
 
@@ -9,9 +10,12 @@ use crate::{
     ApplicationId, View,
     access::Administrator,
     applications::Application,
+    artifacts,
     audit::{self, Act},
     expiry,
     failure::{Failure, refusal},
+    history::History,
+    ids::Position,
     keys, pages,
     records::Export,
     transaction::Transaction,
@@ -27,8 +31,7 @@ pub fn start(
     request: &StartExportRequest,
 ) -> Result<Act, Failure> {
     let application = admin.application(state, &request.tenant, &request.application)?;
-    let case = expiry::written(state, application.id, &request.case_id)?;
-    case.check_not_erased()?;
+    let case = stored(state, application.id, &request.case_id)?.head;
     let export = Export {
         credential: admin.caller.id().0.into(),
         application: application.id.0,
@@ -52,11 +55,27 @@ pub fn read(
     let valid = |it: &Export| it.credential == admin.caller.id().0 && it.expires_at_ms > now_ms;
     let export = view.record(&keys::export(tenant, export_id))?.filter(valid).ok_or_else(absent)?;
     let id = Application::load(view, ApplicationId(export.application))?.ok_or_else(absent)?.id;
-    let case = expiry::written(view, id, &export.case_id)?;
-    case.check_not_erased()?;
+    let history = stored(view, id, &export.case_id)?;
     let last = export.revision.min(after_revision.saturating_add(PAGE_ENTRIES as u64));
-    let entries = pages::entries(view, id, &case, after_revision, last, PAGE_BYTES)?;
+    let with_content = |mut entry: Entry| {
+        if let Some(Body::Artifact(it)) = &mut entry.body {
+            it.content = artifacts::content(view, id, Position(entry.position), 0..it.size)?;
+        }
+        Ok(entry)
+    };
+    let entries = pages::entries(view, &history, after_revision, last, PAGE_BYTES, with_content)?;
     let reached = after_revision + entries.len() as u64;
     let next_after_revision = (reached < export.revision).then_some(reached);
     Ok(ReadExportResponse { entries, next_after_revision })
+}
+
+/// A case that has expired will do.
+fn stored<'a>(
+    view: &impl View,
+    id: ApplicationId,
+    case_id: &'a str,
+) -> Result<History<'a>, Failure> {
+    let history = History::new(view, id, case_id, expiry::written(view, id, case_id)?)?;
+    history.head.check_not_erased()?;
+    Ok(history)
 }

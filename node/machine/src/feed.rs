@@ -10,9 +10,9 @@ use crate::{
     Fault, View,
     access::Reader,
     failure::{Failure, refusal},
+    history::History,
     ids::Position,
     keys, pages,
-    records::Case,
     view::{Records, decode},
 };
 
@@ -31,7 +31,8 @@ pub fn poll(
 ) -> Result<PollResponse, Failure> {
     let cluster = view.cluster()?;
     let history_id = reader.application.history_id(cluster.history_id);
-    let Cursor { scope, after, history_id: given } = request.cursor.clone().unwrap_or_default();
+    let Cursor { scope, after, history_id: given, filter } =
+        request.cursor.clone().unwrap_or_default();
     if given != 0 && given != history_id {
         let message = "the cursor comes from another cluster or application, or from before this \
                        one was rebuilt; read again and start from a new cursor";
@@ -43,13 +44,12 @@ pub fn poll(
     };
     // However few entries match or are left, a page looks at no more than this.
     let page_end = after.saturating_add(PAGE_ENTRIES as u64);
-    let (entries, after, newest) = match &scope {
+    let (mut entries, after, newest) = match &scope {
         Some(Scope::CaseId(case_id)) => {
-            let case = pages::accessible(view, reader, case_id)?;
-            let entries =
-                pages::entries(view, reader.application.id, &case, after, page_end, max_bytes)?;
+            let history = History::accessible(view, reader.application.id, case_id)?;
+            let entries = pages::entries(view, &history, after, page_end, max_bytes, Ok)?;
             let reached = after + entries.len() as u64;
-            (entries, reached, case.revision)
+            (entries, reached, history.head.revision)
         }
         Some(Scope::CasePrefix(prefix)) => {
             let own = &reader.grants.case_prefixes;
@@ -68,7 +68,8 @@ pub fn poll(
         }
         None => unreachable!("a checked cursor has a scope"),
     };
-    let cursor = Cursor { scope, after, history_id };
+    entries.retain(|entry| filter.as_ref().is_none_or(|it| it.passes(entry)));
+    let cursor = Cursor { scope, after, history_id, filter };
     Ok(PollResponse { entries, cursor: Some(cursor), more: after < newest })
 }
 
@@ -87,9 +88,8 @@ fn under_prefix(
     if after >= last {
         return Ok((entries, after));
     }
-    let is_open = |case_id: &str| {
-        Ok(view.required::<Case>(&keys::case(id, case_id))?.check_access(now_ms).is_ok())
-    };
+    let is_open =
+        |case_id: &str| Ok(History::load(view, id, case_id)?.head.check_access(now_ms).is_ok());
     for pair in view.scan(keys::entry(id, Position(after + 1))..keys::entry(id, Position(last + 1)))
     {
         let (_, value) = pair?;

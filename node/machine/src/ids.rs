@@ -25,6 +25,10 @@ pub struct CaseNumber(pub u64);
 #[derive(Clone, Copy, Debug)]
 pub struct OperationDigest(pub [u8; 16]);
 
+/// Stands for a name within a case. Its length keeps the key that holds it free of an allocation.
+#[derive(Clone, Copy, Debug)]
+pub struct NameDigest(pub [u8; 15]);
+
 /// The place of an entry in its application.
 #[derive(Clone, Copy, Debug)]
 pub struct Position(pub u64);

@@ -11,13 +11,17 @@ use smallvec::SmallVec;
 
 pub use crate::key::Key;
 use crate::{
-    ids::{ApplicationId, CaseNumber, CredentialId, OperationDigest, Position, TenantId},
+    ids::{
+        ApplicationId, CaseNumber, CredentialId, NameDigest, OperationDigest, Position, TenantId,
+    },
     key::INLINE_BYTES,
     records::Due,
 };
 
 /// The prefix and one number.
 const OWNER_BYTES: usize = 1 + size_of::<u64>();
+/// Those, and a case's number.
+const CASE_BYTES: usize = OWNER_BYTES + size_of::<u64>();
 
 /// The first byte of a key. Each variant names the rest of the key and the record under it.
 #[derive(Clone, Copy)]
@@ -73,8 +77,16 @@ enum Prefix {
     Revisions = 129,
     /// Application, case number, digest of author and operation ID → `Receipt`.
     CaseReceipt = 130,
+    /// Application, case number, kind of name, name → its newest `Version`.
+    Newest = 131,
+    /// Application, case number, digest of a name, complement of a revision → that `Version`.
+    Replaced = 132,
+    /// Application, the parent's case number, case ID → nothing.
+    Fork = 133,
     /// Application, position → the public `Entry`.
     Entry = 240,
+    /// Application, position → the bytes of that version of an artifact, unless it has none.
+    Content = 241,
 }
 
 /// What goes with a tenant, besides its name, its record and its account.
@@ -86,25 +98,29 @@ pub(crate) fn of_tenant(TenantId(id): TenantId) -> impl Iterator<Item = Range<Ke
 /// What goes with an application, besides its name, its settings, its counters and its manifest.
 pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<Item = Range<Key>> {
     use Prefix::*;
-    let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Revisions, CaseReceipt, Entry];
-    prefixes.into_iter().map(move |it| all(it, &[id]))
+    let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Entry, Content];
+    prefixes.into_iter().chain(OF_CASE).map(move |it| all(it, &[id]))
 }
 
-/// What goes with a case. Its revisions lead to its entries, and those to their evidence.
-pub(crate) fn of_case(application: ApplicationId, case: CaseNumber) -> [Range<Key>; 2] {
-    [Prefix::Revisions, Prefix::CaseReceipt].map(|it| all(it, &[application.0, case.0]))
+/// What goes with a case. Its revisions lead to its entries, and those to their content and evidence.
+pub(crate) fn of_case(application: ApplicationId, case: CaseNumber) -> [Range<Key>; 5] {
+    OF_CASE.map(|it| all(it, &[application.0, case.0]))
 }
 
-/// Whether the key holds an entry. Entries are large and written once, in order, so a store does
-/// well to keep them apart. They sort after every other key.
-pub fn is_entry(key: &[u8]) -> bool {
-    key.first() == Some(&(Prefix::Entry as u8))
+const OF_CASE: [Prefix; 5] =
+    [Prefix::Revisions, Prefix::CaseReceipt, Prefix::Newest, Prefix::Replaced, Prefix::Fork];
+
+/// The series of a key that holds an entry or its content. These are large and written once, in
+/// order, so a store does well to keep each series apart. They sort after every other key.
+pub fn series(key: &[u8]) -> Option<u8> {
+    key.first().copied().filter(|&prefix| prefix >= Prefix::Entry as u8)
 }
 
 /// Whether nearly every operation on a case reads the key, which makes it worth caching.
 pub fn is_hot(key: &[u8]) -> bool {
     use Prefix::*;
-    let hot = [Cluster, Secret, Credential, Tenant, Account, Settings, Counters, Access, Case];
+    let hot =
+        [Cluster, Secret, Credential, Tenant, Account, Settings, Counters, Access, Case, Newest];
     hot.iter().any(|&prefix| key.first() == Some(&(prefix as u8)))
 }
 
@@ -114,7 +130,7 @@ pub fn node() -> Key {
 }
 
 pub(crate) fn everything() -> Range<Key> {
-    node()..all(Prefix::Entry, &[]).end
+    node()..all(Prefix::Content, &[]).end
 }
 
 pub(crate) fn cluster() -> Key {
@@ -263,6 +279,49 @@ pub(crate) fn case_receipt(
     key(Prefix::CaseReceipt, &[application.0, case.0], &[&operation.0])
 }
 
+pub(crate) fn newest(
+    application: ApplicationId,
+    case: CaseNumber,
+    (kind, name): (u8, &str),
+) -> Key {
+    key(Prefix::Newest, &[application.0, case.0], &[&[kind], name.as_bytes()])
+}
+
+/// The name within a key that [`newest`] made.
+pub(crate) fn named(key: &[u8]) -> String {
+    String::from_utf8_lossy(&key[CASE_BYTES + 1..]).into_owned()
+}
+
+/// From the key of the version at `revision` to the oldest.
+pub(crate) fn replaced(
+    application: ApplicationId,
+    case: CaseNumber,
+    name: NameDigest,
+    revision: u64,
+) -> Range<Key> {
+    let at = |revision: u64| {
+        key(Prefix::Replaced, &[application.0, case.0], &[&name.0, &(!revision).to_be_bytes()])
+    };
+    at(revision)..at(0)
+}
+
+pub(crate) fn fork(application: ApplicationId, parent: CaseNumber, case_id: &str) -> Key {
+    key(Prefix::Fork, &[application.0, parent.0], &[case_id.as_bytes()])
+}
+
+pub(crate) fn forks(application: ApplicationId, parent: CaseNumber) -> Range<Key> {
+    all(Prefix::Fork, &[application.0, parent.0])
+}
+
+/// The case ID within a key that [`fork`] made.
+pub(crate) fn forked(key: &[u8]) -> String {
+    String::from_utf8_lossy(&key[CASE_BYTES..]).into_owned()
+}
+
+pub(crate) fn content(application: ApplicationId, position: Position) -> Key {
+    key(Prefix::Content, &[application.0, position.0], &[])
+}
+
 pub(crate) fn entry(application: ApplicationId, position: Position) -> Key {
     key(Prefix::Entry, &[application.0, position.0], &[])
 }
@@ -273,6 +332,7 @@ pub(crate) enum Kind {
     Holding(CredentialId),
     Case(ApplicationId),
     Revisions(ApplicationId),
+    Fork(ApplicationId),
     Other,
 }
 
@@ -283,6 +343,7 @@ pub(crate) fn kind(key: &[u8]) -> Kind {
         it if it == Prefix::Holding as u8 => Kind::Holding(held(key)),
         it if it == Prefix::Case as u8 => Kind::Case(owner()),
         it if it == Prefix::Revisions as u8 => Kind::Revisions(owner()),
+        it if it == Prefix::Fork as u8 => Kind::Fork(owner()),
         _ => Kind::Other,
     }
 }
@@ -302,7 +363,7 @@ fn all(prefix: Prefix, numbers: &[u64]) -> Range<Key> {
     starting_with(key(prefix, numbers, &[]))
 }
 
-fn starting_with(start: Key) -> Range<Key> {
+pub(crate) fn starting_with(start: Key) -> Range<Key> {
     let last = start.iter().rposition(|&byte| byte < u8::MAX).expect("no prefix is 0xff");
     let mut end = Key::from(&start[..=last]);
     end.0[last] += 1;

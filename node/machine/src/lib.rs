@@ -16,35 +16,44 @@
 //! | To add | Edit |
 //! |---|---|
 //! | an operation | its row in `operations`, a handler in its noun's module, a script in `tests/scripts` |
-//! | a kind of change | `cases::write` and the noun's module, as `observations` does |
+//! | a kind of change | its rows in `intents`, and the noun's module, as `artifacts` does |
 //! | something stored | a prefix in `keys`, with the erasure that takes it, and a message in `records` |
 //! | something that comes due | a kind of `Due` in `records`, and its row in `deadlines` |
 //! | anything that an older node would apply differently | a level in `levels`, which the node waits for |
-//! | a grant | `Grants` in the schema, and the handler that asks `access` for it |
+//! | a grant | `Grants` in the schema, and its row in `intents` or `operations` |
 
 mod access;
 mod applications;
+mod artifacts;
 mod audit;
 mod cases;
 mod changes;
 mod command;
 mod deadlines;
 mod deployments;
+mod draft;
 mod erasure;
 mod evidence;
 mod expiry;
 mod exports;
 mod failure;
 mod feed;
+mod forks;
+mod history;
 mod ids;
+mod intents;
 mod key;
 pub mod keys;
 pub mod levels;
 mod limits;
 mod listing;
+mod merges;
+mod names;
 mod observations;
+mod openings;
 mod operations;
 mod pages;
+mod patches;
 mod preview;
 mod purge;
 mod receipts;
@@ -55,6 +64,7 @@ mod tenants;
 mod tokens;
 mod transaction;
 mod usage;
+mod versions;
 mod view;
 
 pub use access::{Caller, authenticate, knows_token};
@@ -64,7 +74,7 @@ pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
 pub use ids::{ApplicationId, CredentialId, TenantId};
 pub use operations::{Applied, acts, apply, cluster_time_ms, query};
-pub use preview::{Preview, missed_page, preview, refusal_of};
+pub use preview::{Preview, missed_page, preview, rehearse};
 pub use purge::{Purges, purges};
 pub use transaction::Wake;
 pub use view::{Memory, View};

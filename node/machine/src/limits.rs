@@ -1,6 +1,6 @@
 //! An application's limits and a tenant's quota: their defaults, and how changes combine.
 
-use blackboard_proto::{Limits, Quota};
+use blackboard_proto::{Limits, Quota, limits::ARTIFACT_BYTES};
 use itertools::Itertools;
 use prost::Message;
 
@@ -16,6 +16,7 @@ pub fn effective(explicit: Limits) -> Limits {
         max_cases: explicit.max_cases.or(Some(0)),
         max_stored_bytes: explicit.max_stored_bytes.or(Some(0)),
         erase_expired_after_ms: explicit.erase_expired_after_ms.or(Some(0)),
+        artifact_bytes: explicit.artifact_bytes.or(Some(ARTIFACT_BYTES as u32)),
         require_capture: explicit.require_capture.or(Some(false)),
     }
 }
@@ -32,6 +33,7 @@ pub fn describe(limits: Limits) -> String {
         ("case_observations", limits.case_observations),
         ("page_entries", limits.page_entries.map(Into::into)),
         ("observation_bytes", limits.observation_bytes.map(Into::into)),
+        ("artifact_bytes", limits.artifact_bytes.map(Into::into)),
         ("case_lifetime_ms", limits.case_lifetime_ms),
         ("max_cases", limits.max_cases),
         ("max_stored_bytes", limits.max_stored_bytes),

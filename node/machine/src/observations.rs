@@ -1,17 +1,58 @@
 //! Observations: the results of tools.
 
-use blackboard_proto::{Code, Error, Limits, Observation};
+use blackboard_proto::{Code, Error, Limits, Observation, change::Intent, entry::Body};
 
-use crate::{receipts::Content, records::Case};
+use crate::{
+    View,
+    access::denied,
+    draft::{Draft, Fact},
+    evidence,
+    failure::Failure,
+    receipts::Content,
+    records::Case,
+    transaction::Transaction,
+};
 
 const NO_ARGUMENTS: &str = "{}";
 
+/// Publishes what only its author vouches for.
+pub fn assert(draft: &mut Draft, observation: Observation) -> Result<(), Failure> {
+    if draft.author.application.settings.limits.require_capture() {
+        let message = "this application takes only captured results; run the tool, and publish its \
+                       blackboard_evidence_id";
+        return Err(denied(message).into());
+    }
+    Ok(draft.add(Body::Observation(observation))?)
+}
+
+/// Publishes what a host captured.
+pub fn cite(
+    state: &mut Transaction<impl View>,
+    draft: &mut Draft,
+    conversation_id: &str,
+    evidence_id: String,
+) -> Result<(), Failure> {
+    let place = (conversation_id, draft.history.case_id);
+    let observation = evidence::redeem(state, draft.author, place, &evidence_id)?;
+    Ok(draft
+        .add(Fact { evidence_id: Some(evidence_id), ..Body::Observation(observation).into() })?)
+}
+
+/// An observation that names no conversation is from its write's.
+pub fn join_conversation(intent: &mut Intent, conversation_id: &str) {
+    if let Intent::Publish(observation) = intent
+        && observation.conversation_id.is_empty()
+    {
+        observation.conversation_id.push_str(conversation_id);
+    }
+}
+
 /// Leaves out the time, which differs when an agent runs the tool again before it retries.
-pub fn hash(observation: &Observation, content: &mut Content) {
+pub fn hash<'a>(observation: &Observation, content: &'a mut Content) -> &'a mut Content {
     let Observation { tool, arguments_json, result_json, conversation_id, observed_at_epoch: _ } =
         observation;
     let arguments = if arguments_json.is_empty() { NO_ARGUMENTS } else { arguments_json };
-    content.add("publish").add(tool).add(arguments).add(result_json).add(conversation_id);
+    content.add("publish").add(tool).add(arguments).add(result_json).add(conversation_id)
 }
 
 pub fn check_size(observation: &Observation, limits: Limits) -> Result<(), Error> {

@@ -10,8 +10,9 @@ use crate::{
     audit::{self, Act},
     cases, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
-    feed, keys, levels, listing, pages, restore, tenants, tokens,
+    feed, keys, levels, listing, merges, openings, pages, restore, tenants, tokens,
     transaction::Transaction,
+    versions,
     view::Records,
 };
 
@@ -158,6 +159,20 @@ fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answ
         Operation::Read(it) => pages::read(view, &reader(Some(&it.case_id))?, it)?.into(),
         Operation::ListCases(it) => listing::readable(view, &reader(None)?, it)?.into(),
         Operation::Poll(it) => feed::poll(view, &reader(feed::case_of(it))?, it)?.into(),
+        Operation::GetCase(it) => openings::describe(view, &reader(Some(&it.case_id))?, it)?.into(),
+        Operation::ReadArtifact(it) => {
+            versions::read(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
+        Operation::ListArtifacts(it) => {
+            versions::list(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
+        Operation::ListVersions(it) => {
+            versions::of_path(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
+        Operation::PlanMerge(it) => {
+            reader(it.merge.as_ref().map(|it| &*it.fork_id))?;
+            merges::outline(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
         Operation::Identify(_) => tokens::identify(view, caller)?.into(),
         Operation::GetApplication(it) => applications::get(view, admin()?, it)?.into(),
         Operation::ListApplications(it) => applications::list(view, admin()?, it)?.into(),

@@ -1,21 +1,26 @@
 //! What a node looks up around a write, outside the log. None of it decides an outcome by itself.
 
 use blackboard_proto::{
-    Error, ReadResponse, Request, WriteRequest, change::Intent, limits::WRITE_BYTES,
+    Outcome, ReadResponse, Request, WriteRequest, change::Intent, limits::WRITE_BYTES,
 };
 
 use crate::{
-    Action, Caller, Command, Fault, View, failure::separate, keys, operations, pages,
-    records::CaseMark, transaction::Transaction, view::Records,
+    Action, Caller, Command, Fault, View, failure::separate, history::History, keys, operations,
+    pages, records::CaseMark, transaction::Transaction, view::Records,
 };
+
+/// A text may grow before its patch is applied. This keeps such patches few in any one batch.
+const LEAST_PATCH_BYTES: usize = 32 << 10;
+/// A merge may copy all that a write can hold, so it counts for enough to end its batch.
+const MERGE_BYTES: usize = 1 << 20;
 
 /// What a node should know of a write before it proposes it.
 #[derive(Default)]
 pub struct Preview {
     /// The write is sure to be refused, and would bring erased content back into the log.
     pub case_is_erased: bool,
-    /// What it will copy out of evidence, which its own size does not show.
-    pub evidence_bytes: usize,
+    /// What it will copy out of evidence and artifacts, which its own size does not show.
+    pub copied_bytes: usize,
 }
 
 /// See [`Preview`].
@@ -25,39 +30,43 @@ pub fn preview(view: &impl View, caller: &Caller, write: &WriteRequest) -> Resul
         && view
             .record::<CaseMark>(&keys::case(application.id, &write.case_id))?
             .is_some_and(|it| it.erased);
-    let mut evidence_bytes = 0;
+    let mut copied_bytes = 0;
     for change in &write.changes {
-        if let Some(Intent::PublishEvidence(evidence_id)) = &change.intent {
-            // This replica may not have the capture yet.
-            let most = application.limits().observation_bytes() as usize;
-            let stored = view.get(&keys::evidence(application.id, evidence_id), <[u8]>::len)?;
-            // It is written twice: as an entry, and again as evidence.
-            evidence_bytes += 2 * stored.unwrap_or(most);
-        }
-        if evidence_bytes >= 2 * WRITE_BYTES {
+        copied_bytes += match &change.intent {
+            Some(Intent::PublishEvidence(evidence_id)) => {
+                // This replica may not have the capture yet.
+                let most = application.limits().observation_bytes() as usize;
+                let stored = view.get(&keys::evidence(application.id, evidence_id), <[u8]>::len)?;
+                // It is written twice: as an entry, and again as evidence.
+                2 * stored.unwrap_or(most)
+            }
+            Some(Intent::Patch(patch)) => {
+                // The caller's application may have been erased since it was looked up.
+                let version = separate(caller.as_in(view, |_, _| {
+                    let history = History::load(view, application.id, &write.case_id)?;
+                    Ok(history.value(view, &patch.path, history.head.revision)?)
+                }))?;
+                version.ok().flatten().map_or(0, |it| it.size as usize).max(LEAST_PATCH_BYTES)
+            }
+            Some(Intent::Merge(_)) => MERGE_BYTES,
+            _ => 0,
+        };
+        if copied_bytes >= 2 * WRITE_BYTES {
             break;
         }
     }
-    Ok(Preview { case_is_erased, evidence_bytes })
+    Ok(Preview { case_is_erased, copied_bytes })
 }
 
-/// The refusal that the caller's `command` would meet if it were applied to `view`.
-pub fn refusal_of(
-    view: &impl View,
-    caller: &Caller,
-    command: &Command,
-) -> Result<Option<Error>, Fault> {
+/// What would come of the caller's `command` if it were applied to `view`.
+pub fn rehearse(view: &impl View, caller: &Caller, command: &Command) -> Result<Outcome, Fault> {
     let Some(Action::Request(Request { operation: Some(operation) })) = &command.action else {
-        return Ok(None);
+        unreachable!("only a caller's request is rehearsed");
     };
-    let outcome = caller.as_in(view, |caller, cluster| {
-        operations::write(
-            &mut Transaction::new(view, cluster.time_ms, 0),
-            caller,
-            operation.clone(),
-        )
-    });
-    Ok(separate(outcome)?.err())
+    separate(caller.as_in(view, |caller, cluster| {
+        let mut state = Transaction::new(view, cluster.time_ms, 0);
+        operations::write(&mut state, caller, operation.clone())
+    }))
 }
 
 /// The first page of what a stale writer missed: the entries after the revision that it expected,
@@ -73,8 +82,8 @@ pub fn missed_page(
 ) -> Result<Option<ReadResponse>, Fault> {
     let page = caller.as_in(view, |caller, _| {
         let reader = caller.reader(Some(case_id), &None)?;
-        let case = pages::accessible(view, &reader, case_id)?;
-        Ok(pages::page(view, &reader, &case, expected_revision, current_revision)?)
+        let history = History::accessible(view, reader.application.id, case_id)?;
+        Ok(pages::page(view, &reader, &history, expected_revision, current_revision)?)
     });
     Ok(separate(page)?.ok())
 }

@@ -10,7 +10,7 @@ use blackboard_proto::{Entry, Role};
 use crate::{
     ApplicationId, Fault, View, Wake,
     applications::Application,
-    deadlines, evidence, expiry,
+    deadlines, erasure, evidence, expiry,
     ids::Position,
     keys::{self, Key, Kind},
     records::{Case, Credential, Due, Number, Positions, Purge},
@@ -100,6 +100,11 @@ fn delete_dependents(
                 delete_entries(state, &application, decode(value)?)?;
             }
         }
+        Kind::Fork(id) => {
+            if let Some(application) = Application::load(state, id)? {
+                erasure::close_case(state, &application, &keys::forked(key))?;
+            }
+        }
         Kind::Other => {}
     }
     Ok(())
@@ -116,6 +121,9 @@ fn delete_entries(
         state.work_bytes += prost::Message::encoded_len(&entry);
         if let Some(evidence_id) = &entry.evidence_id {
             evidence::discard(state, application, evidence_id)?;
+        }
+        if entry.artifact().is_some_and(|it| it.size > 0) {
+            state.delete(keys::content(application.id, Position(position)));
         }
         state.delete(key);
     }

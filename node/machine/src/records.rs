@@ -1,6 +1,6 @@
 //! What is stored under the keys, in protobuf. A tag, once released, keeps its meaning.
 
-use blackboard_proto::{Grants, Limits, Observation, Quota, Response, Role, Usage};
+use blackboard_proto::{Grants, Limits, Observation, Origin, Quota, Response, Role, Usage};
 use prost::{Message, Oneof};
 
 #[derive(Message)]
@@ -190,6 +190,30 @@ pub struct Case {
     pub stored_bytes: u64,
     #[prost(bool, tag = "10")]
     pub erased: bool,
+    /// Whether its expiry is the default one, which lasts only while it holds just observations.
+    #[prost(bool, tag = "11")]
+    pub provisional: bool,
+    #[prost(message, optional, boxed, tag = "12")]
+    pub origin: Option<Box<Origin>>,
+    /// The last of a fork's revisions that its parent has.
+    #[prost(uint64, tag = "13")]
+    pub merged_through: u64,
+    #[prost(uint64, tag = "14")]
+    pub checkpoints: u64,
+}
+
+/// An entry that has a name, such as a version of an artifact.
+#[derive(Clone, Copy, Message)]
+pub struct Version {
+    #[prost(uint64, tag = "1")]
+    pub revision: u64,
+    #[prost(uint64, tag = "2")]
+    pub position: u64,
+    #[prost(bool, tag = "3")]
+    pub deleted: bool,
+    /// The bytes of its content.
+    #[prost(uint64, tag = "4")]
+    pub size: u64,
 }
 
 /// A `Case`, decoded without allocating.

@@ -17,7 +17,7 @@ const RUN: u64 = 16;
 
 /// Gives the case its next revision.
 pub fn add(state: &mut Transaction<impl View>, id: ApplicationId, case: &mut Case, at: Position) {
-    if case.revision > 0 && case.revision.is_multiple_of(RUN) {
+    if case.positions.len() as u64 == RUN {
         hand_on(state, id, case);
     }
     case.revision += 1;
@@ -26,33 +26,41 @@ pub fn add(state: &mut Transaction<impl View>, id: ApplicationId, case: &mut Cas
 
 /// Moves the newest run out of the head of a case that has one.
 pub fn hand_on(state: &mut Transaction<impl View>, id: ApplicationId, case: &mut Case) {
-    let key = keys::revisions(id, CaseNumber(case.number), (case.revision - 1) / RUN);
+    let key = keys::revisions(id, CaseNumber(case.number), newest_run(case));
     state.put(key, &Positions { positions: std::mem::take(&mut case.positions) });
 }
 
-/// Calls `visit` with the position of each revision after `after`, until it returns false.
+/// Calls `visit` with the position of each of the case's own revisions after `after` and up to
+/// `last`. Returns false as soon as that does.
 pub fn visit(
     view: &impl View,
     id: ApplicationId,
     case: &Case,
-    mut after: u64,
+    after: u64,
+    last: u64,
     mut visit: impl FnMut(Position) -> Result<bool, Fault>,
-) -> Result<(), Fault> {
-    while after < case.revision {
-        let run = after / RUN;
+) -> Result<bool, Fault> {
+    let [mut done, last] = [after, last].map(|it| it.saturating_sub(case.inherited()));
+    while done < last {
+        let run = done / RUN;
         let stored: Positions;
-        let positions = if run == (case.revision - 1) / RUN {
+        let positions = if run == newest_run(case) {
             &case.positions
         } else {
             stored = view.required(&keys::revisions(id, CaseNumber(case.number), run))?;
             &stored.positions
         };
-        for &position in positions.iter().skip((after % RUN) as usize) {
+        for &position in positions.iter().skip((done % RUN) as usize).take((last - done) as usize) {
             if !visit(Position(position))? {
-                return Ok(());
+                return Ok(false);
             }
         }
-        after = (run + 1) * RUN;
+        done = (run + 1) * RUN;
     }
-    Ok(())
+    Ok(true)
+}
+
+/// A fork counts its runs from the fork point.
+fn newest_run(case: &Case) -> u64 {
+    (case.revision - case.inherited() - 1) / RUN
 }

@@ -68,11 +68,15 @@ impl<'a, V: View> Transaction<'a, V> {
     }
 
     pub fn put(&mut self, key: Key, record: &impl Message) {
-        self.undo.push(self.writes.replace(key, Some(record)));
+        self.undo.push(self.writes.replace(key, Some(|values: &mut _| record.encode_raw(values))));
+    }
+
+    pub fn put_bytes(&mut self, key: Key, bytes: &[u8]) {
+        self.undo.push(self.writes.replace(key, Some(|values: &mut Vec<u8>| values.extend(bytes))));
     }
 
     pub fn delete(&mut self, key: Key) {
-        self.undo.push(self.writes.replace(key, None::<&()>));
+        self.undo.push(self.writes.replace(key, None::<fn(&mut _)>));
     }
 
     /// Ends a run of writes. Anything else may read the records that they have changed.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use blackboard_machine::{Batch, Caller, Command, CredentialId, Memory, apply};
-use blackboard_proto::{read_request::Start, *};
+use blackboard_proto::{change::Intent, read_request::Start, *};
 
 const ADMIN: CredentialId = CredentialId([1; 16]);
 const AGENT: CredentialId = CredentialId([2; 16]);
@@ -29,8 +29,9 @@ fn conversation() -> Option<Conversation> {
 /// One of each kind, with numbers small and large.
 pub fn requests() -> Vec<(CredentialId, Operation)> {
     let conversation = conversation();
-    let read =
-        |start| ReadRequest { case_id: "A".into(), start: Some(start), conversation: None }.into();
+    let read = |start| {
+        ReadRequest { case_id: "A".into(), start: Some(start), ..Default::default() }.into()
+    };
     let poll = |cursor| {
         PollRequest { cursor: Some(cursor), wait_ms: 1, max_bytes: 99, conversation: None }.into()
     };
@@ -52,7 +53,65 @@ pub fn requests() -> Vec<(CredentialId, Operation)> {
     ];
     let capture = CaptureRequest { agent: "a".into(), conversation, observation };
     let acts = acts().into_iter().map(|it| (ADMIN, it));
-    acts.chain(agents.map(|it| (AGENT, it))).chain([(HOST, capture.into())]).collect()
+    acts.chain(agents.into_iter().chain(sharing()).map(|it| (AGENT, it)))
+        .chain([(HOST, capture.into())])
+        .collect()
+}
+
+fn changes(case_id: &str, operation_id: &str, changes: impl Into<Vec<Change>>) -> Operation {
+    let (case_id, operation_id, changes) = (case_id.into(), operation_id.into(), changes.into());
+    WriteRequest { case_id, operation_id, changes, ..Default::default() }.into()
+}
+
+fn fork(parent_id: &str, at: impl Into<Moment>) -> Change {
+    Intent::Fork(Fork { parent_id: parent_id.into(), at: Some(at.into()) }).into()
+}
+
+/// The case `P` has the artifact `a` and the checkpoint `c`, and `F` is a fork that has changed `a`.
+fn sharing() -> Vec<Operation> {
+    let [case_id, path] = ["F", "a"].map(|it| move || it.to_owned());
+    let step = MergeStep {
+        revision: 3,
+        expected_version: 1,
+        combined: Some("z".into()),
+        ..Default::default()
+    };
+    let plan = MergePlan { after_revision: 1, through_revision: 3, steps: vec![step] };
+    let merge = Merge {
+        fork_id: case_id(),
+        through: Some(3.into()),
+        resolution: 1,
+        plan: Some(plan.into()),
+    };
+    let patches = [
+        Patch::replace("é", "e").all(),
+        Patch::insert_after("e", "\n").nth(1),
+        Patch::prepend("x"),
+    ];
+    let opening = Opening { goal: "g".into(), metadata_json: "{}".into(), lifetime_ms: 1 << 44 };
+    let (at, conversation) = (|| Some(2.into()), None);
+    vec![
+        changes("F", "p", [Change::patch("a", Expect::Version(3), patches), Change::status("s")]),
+        changes("G", "f", [fork("P", "c"), opening.into(), Change::delete("a", Expect::Anything)]),
+        changes("P", "m", [Intent::Merge(merge.clone()).into()]),
+        PlanMergeRequest { case_id: "P".into(), merge: Some(merge.into()), conversation }.into(),
+        GetCaseRequest { case_id: "P".into(), at: at(), ..Default::default() }.into(),
+        ReadArtifactRequest {
+            case_id: case_id(),
+            path: path(),
+            at: at(),
+            offset: 1,
+            length: Some(u64::MAX),
+            ..Default::default()
+        }
+        .into(),
+        ListArtifactsRequest { case_id: case_id(), prefix: path(), at: at(), ..Default::default() }
+            .into(),
+        ListArtifactsRequest { case_id: case_id(), page: vec![0; 24], ..Default::default() }.into(),
+        ListVersionsRequest { case_id: case_id(), path: path(), ..Default::default() }.into(),
+        PollRequest { cursor: Some(Cursor::case("F", 0).under_path("a")), ..Default::default() }
+            .into(),
+    ]
 }
 
 fn acts() -> Vec<Operation> {
@@ -71,7 +130,7 @@ fn acts() -> Vec<Operation> {
         erase_expired_after_ms: Some(1),
         ..Limits::default()
     };
-    let grants = Some(Grants { read: true, publish: true, case_prefixes: vec!["A".into()] });
+    let grants = Some(Grants { case_prefixes: vec!["A".into()], ..Grants::all() });
     let member =
         Member { name: "a".into(), grants, sends_to: vec!["a".into()], ..Default::default() };
     let manifest = Manifest { members: vec![member], limits: Some(limits), ..Default::default() };
@@ -91,7 +150,7 @@ fn acts() -> Vec<Operation> {
         act!(StartExportRequest { operation_id, tenant, application, case_id }),
         act!(ReadExportRequest { tenant; export_id: 3, after_revision: u64::MAX }),
         act!(ExtendCaseRequest { operation_id, tenant, application, case_id; lifetime_ms: 1 << 44 }),
-        act!(EraseCaseRequest { operation_id, tenant, application, case_id }),
+        act!(EraseCaseRequest { operation_id, tenant, application, case_id; with_forks: true }),
         act!(EraseApplicationRequest { operation_id, tenant, application }),
         act!(ReadAuditRequest { tenant; cluster: false, after_sequence: u64::MAX }),
         act!(ListTenantsRequest { after_tenant }),
@@ -127,6 +186,11 @@ pub static STATE: LazyLock<Memory> = LazyLock::new(|| {
     commands.extend([token(2, Role::Agent), token(4, Role::Host)].map(|it| command((ADMIN, it))));
     commands.extend((0..20).map(|revision| command((AGENT, write("A", revision)))));
     commands.push(command((ADMIN, export.into())));
+    let shared = [
+        changes("P", "1", [Change::put("a", Expect::New, "x"), Change::checkpoint("c", None)]),
+        changes("F", "1", [fork("P", 1), Change::put("a", Expect::Version(1), "éé")]),
+    ];
+    commands.extend(shared.map(|it| command((AGENT, it))));
     let mut state = Memory::default();
     let applied = apply(&state, Batch::new(1, commands)).unwrap();
     assert!(applied.outcomes.iter().all(Result::is_ok));
@@ -139,13 +203,13 @@ fn every_operation_has_a_sample_that_passes() {
     let samples = requests();
     for name in Operation::NAMES {
         let passes = |(caller, operation): &(CredentialId, Operation)| match operation.writes() {
-            true => blackboard_machine::refusal_of(
+            true => blackboard_machine::rehearse(
                 &*STATE,
                 &Caller::founder(*caller),
                 &command((*caller, operation.clone())),
             )
             .unwrap()
-            .is_none(),
+            .is_ok(),
             false => {
                 let checked = Checked::new(operation.clone()).unwrap();
                 blackboard_machine::query(&*STATE, &Caller::founder(*caller), &checked)

@@ -2,6 +2,7 @@
 
 mod backups;
 mod barrier;
+mod merges;
 mod operating;
 mod poll;
 mod proposer;
@@ -15,7 +16,7 @@ mod write;
 use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
-use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, Token};
+use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, Token, change::Intent};
 pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
@@ -36,6 +37,9 @@ pub struct Service {
     poll_slots: Shares,
     read_slots: Shares,
     session_slots: Shares,
+    merge_slots: Shares,
+    /// Held while the texts of a merge are compared.
+    comparing: Arc<tokio::sync::Mutex<()>>,
     /// The admin token that this node was started with.
     administrator: CredentialId,
 }
@@ -58,6 +62,8 @@ impl Service {
             poll_slots: Shares::new(limits::WAITING_POLLS),
             read_slots: Shares::new(limits::QUEUED_READS),
             session_slots: Shares::new(limits::SESSIONS),
+            merge_slots: Shares::new(limits::MERGES),
+            comparing: Arc::default(),
             administrator,
             cluster,
         });
@@ -118,6 +124,11 @@ impl Service {
         self.check_serving()?;
         match checked.operation() {
             Operation::Poll(_) => self.poll(caller, checked).await,
+            // Boxed, because every call in flight would otherwise carry room for these.
+            Operation::PlanMerge(it) => Box::pin(self.dry_run(caller, it.clone())).await,
+            Operation::Write(it) if let Some(Intent::Merge(merge)) = &it.changes[0].intent => {
+                Box::pin(self.merge(caller, it.clone(), merge.clone())).await
+            }
             operation if operation.writes() => self.write(caller, checked).await,
             _ => {
                 let _slot = self

@@ -49,8 +49,10 @@ impl Service {
             if !page.more {
                 let _ = timeout_at(deadline, watch.fired()).await;
             }
-            if let (Scope::CasePrefix(_), Some(mut cursor)) = (&scope, page.cursor) {
-                if !page.more {
+            // It goes on after the entries that were not for it.
+            let is_prefix = matches!(scope, Scope::CasePrefix(_));
+            if let Some(mut cursor) = page.cursor.filter(|it| is_prefix || it.filter.is_some()) {
+                if is_prefix && !page.more {
                     cursor.after = cursor.after.max(watch.quiet_through());
                 }
                 let (cursor, conversation) = (Some(cursor), conversation.clone());

@@ -17,17 +17,17 @@ impl Service {
         let (mut command, mut may_be_outrun) = (Command::request(caller.id(), checked), true);
         if preview.case_is_erased {
             Box::pin(self.barrier.wait()).await?;
-            self.read(|view| machine::refusal_of(view, caller, &command))?.map_or(Ok(()), Err)?;
+            self.read(|view| machine::rehearse(view, caller, &command))??;
         }
         let (index, mut outcome) = loop {
             let (holder, guard) = (Holder::of(caller), guard.as_ref().filter(|_| may_be_outrun));
-            match self.proposer.propose(holder, preview.evidence_bytes, command, guard).await? {
+            match self.proposer.propose(holder, preview.copied_bytes, command, guard).await? {
                 (index, Proposed::Applied(outcome)) => break (index, outcome),
                 (index, Proposed::Outrun(outrun)) => {
                     // The rival's entry does for this refusal what a quorum check does for a read.
                     self.barrier.catch_up(index).await?;
-                    if let Some(refusal) =
-                        self.read(|view| machine::refusal_of(view, caller, &outrun))?
+                    if let Err(refusal) =
+                        self.read(|view| machine::rehearse(view, caller, &outrun))?
                     {
                         break (index, Err(refusal));
                     }

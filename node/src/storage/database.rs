@@ -79,8 +79,8 @@ impl Database {
         };
         // In a file of their own, new entries overlap nothing, and so are seldom rewritten. Where
         // old ones are deleted, a file for each table spares the tables in between.
-        let erases = last_deletion.is_some_and(|key| keys::is_entry(key));
-        let file_of = |key: &Key| keys::is_entry(key).then(|| erases.then(|| tables.holding(key)));
+        let erases = last_deletion.is_some_and(|key| keys::series(key).is_some());
+        let file_of = |key: &Key| Some((keys::series(key)?, erases.then(|| tables.holding(key))));
         let mut files = Vec::<PathBuf>::new();
         for (_, pairs) in &changes.iter().chunk_by(|(key, _)| file_of(key)) {
             let file = scratch.join(format!("{}.sst", files.len()));

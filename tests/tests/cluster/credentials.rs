@@ -30,6 +30,8 @@ enum Kind {
     Confined,
     Person,
     Publisher,
+    Editor,
+    Manager,
     Agent,
     Host,
     Administrator,
@@ -55,6 +57,8 @@ const LIVE: &[Kind] = &[
     Confined,
     Person,
     Publisher,
+    Editor,
+    Manager,
     Agent,
     Host,
     Administrator,
@@ -85,11 +89,30 @@ fn rows(export_id: u64, spare_token_id: &str) -> Vec<(Operation, &'static [Kind]
     }
     let hash = || Token::from_random(rand::random()).sha256().to_vec();
     let conversation = Conversation { id: "chat".into(), deployment: None };
+    let change = |change: Change| about!(WriteRequest { operation_id, case_id; changes: [change] });
+    let fork =
+        |parent: &str| change::Intent::Fork(Fork { parent_id: parent.into(), at: None }).into();
+    let merge = Merge { fork_id: "F".into(), ..Merge::default() };
     vec![
         (
             about!(WriteRequest { operation_id; case_id: "B", expected_revision: 0, changes: [note(1).into()] }),
             &[Publisher, Agent, OtherTenantsAgent],
         ),
+        (change(Change::put("b", Expect::Anything, "")), &[Editor, Agent, OtherTenantsAgent]),
+        (change(Change::status("done")), &[Manager, Agent, OtherTenantsAgent]),
+        (
+            about!(WriteRequest { operation_id; case_id: rand::random::<u64>().to_string(), changes: [fork("A")] }),
+            &[Agent, OtherTenantsAgent],
+        ),
+        (
+            about!(WriteRequest { operation_id, case_id; changes: [change::Intent::Merge(merge.clone()).into()] }),
+            &[Agent, OtherTenantsAgent],
+        ),
+        (about!(PlanMergeRequest { case_id; merge: Box::new(merge) }), READERS),
+        (about!(GetCaseRequest { case_id }), READERS),
+        (about!(ReadArtifactRequest { case_id; path: "a" }), READERS),
+        (about!(ListArtifactsRequest { case_id }), READERS),
+        (about!(ListVersionsRequest { case_id; path: "a" }), READERS),
         (about!(ReadRequest { case_id }), READERS),
         (about!(PollRequest { ; cursor: Cursor::case("A", 0) }), READERS),
         (about!(PollRequest { ; cursor: Cursor::prefix("", 0) }), LISTERS),
@@ -142,7 +165,7 @@ fn rows(export_id: u64, spare_token_id: &str) -> Vec<(Operation, &'static [Kind]
         (about!(ListTenantsRequest {}), ANY_ADMIN),
         (about!(CreateTenantRequest { operation_id; tenant: "new" }), &[Operator]),
         (about!(SetQuotaRequest { operation_id, tenant }), &[Operator]),
-        (about!(EraseCaseRequest { operation_id, tenant, application, case_id }), ADMINS),
+        (about!(EraseCaseRequest { operation_id, tenant, application; case_id: "B" }), ADMINS),
         (about!(EraseApplicationRequest { operation_id, tenant; application: "open" }), ADMINS),
         (about!(EraseTenantRequest { operation_id, tenant }), &[Operator]),
     ]
@@ -161,17 +184,17 @@ const OTHER_CALLS: [(&str, &[Kind]); 7] = [
 
 async fn credentials(cluster: &Cluster, care: &Application) -> Vec<(Kind, Option<String>)> {
     let operator = cluster.administrator();
-    let granted = |name, read, publish, prefixes: &[&str]| {
-        let case_prefixes = prefixes.iter().map(|it| it.to_string()).collect();
-        Member { grants: Some(Grants { read, publish, case_prefixes }), ..member(name) }
-    };
+    let granted = |name, grants| Member { grants: Some(grants), ..member(name) };
+    let none = Grants::default;
     let members = [
         member("removed"),
         member("researcher"),
-        granted("ungranted", false, false, &[]),
-        granted("confined", true, true, &["elsewhere/"]),
-        granted("publisher", false, true, &[]),
-        Member { person: true, ..granted("person", true, false, &[]) },
+        granted("ungranted", none()),
+        granted("confined", Grants { case_prefixes: vec!["elsewhere/".into()], ..Grants::all() }),
+        granted("publisher", Grants { publish: true, ..none() }),
+        granted("editor", Grants { artifacts: true, ..none() }),
+        granted("manager", Grants { manage: true, ..none() }),
+        Member { person: true, ..granted("person", Grants { read: true, ..none() }) },
     ];
     care.deploy(manifest(members.clone())).await.unwrap();
     let (other, doomed) = (
@@ -196,6 +219,8 @@ async fn credentials(cluster: &Cluster, care: &Application) -> Vec<(Kind, Option
         (Confined, care.issue_token("confined")),
         (Person, care.issue_token("person")),
         (Publisher, care.issue_token("publisher")),
+        (Editor, care.issue_token("editor")),
+        (Manager, care.issue_token("manager")),
         (Agent, care.issue_token("researcher")),
         (Host, care.issue_host_token("host")),
         (Administrator, operator.tenant("acme").issue_administrator_token("boss")),
@@ -339,10 +364,12 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
     let stub_of = |kind| &stubs.iter().find(|it| it.0 == kind).unwrap().1;
     let open = operator.tenant("acme").application("open");
     open.create(Limits::default()).await.unwrap();
-    stub_of(Agent)
-        .unary(write(0, "1", Observation::new("note", &(), SECRET).unwrap()).into())
-        .await
-        .unwrap();
+    for (kind, text) in [(Agent, SECRET), (OtherTenantsAgent, "its own")] {
+        let case = cluster.client(&stub_of(kind).1.as_ref().unwrap().parse().unwrap()).case("A");
+        let note = Observation::new("note", &(), text).unwrap();
+        case.artifact("a").write(Expect::New, text).and(note).expected_revision(0).await.unwrap();
+        case.fork("F").await.unwrap();
+    }
     let [operation_id, tenant, application, case_id] = ["x", "acme", "care", "A"].map(String::from);
     let export = stub_of(Administrator)
         .unary(StartExportRequest { operation_id, tenant, application, case_id }.into());
@@ -377,10 +404,9 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
                 ),
                 Ok(answer) if kind == Confined || kind as u8 >= OtherTenantsAgent as u8 => {
                     let shown = format!("{answer:?}");
-                    assert!(
-                        !shown.contains(SECRET) && !shown.contains("\"A\", revision"),
-                        "{shown}"
-                    );
+                    let in_bytes = format!("{:?}", SECRET.as_bytes());
+                    assert!(!shown.contains(SECRET) && !shown.contains(&in_bytes), "{shown}");
+                    assert!(kind != Confined || !shown.contains("\"A\", revision"), "{shown}");
                     assert!(kind == Confined || !shown.contains("acme"), "{shown}");
                 }
                 Ok(_) => {}

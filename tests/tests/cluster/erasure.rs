@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use blackboard_client::{Change, Client, Code, Cursor, Limits, Manifest, Observation, StreamExt};
+use blackboard_client::{
+    Change, Client, Code, Cursor, Expect, Limits, Manifest, Observation, StreamExt,
+};
 use blackboard_harness::{
     Cluster, Node, PATIENCE, Plan, eventually,
     remains::{files, files_holding, holds},
@@ -49,6 +51,37 @@ async fn the_search_finds_a_marker_that_compression_hides() {
     assert!(
         matches!(&found[..], [table] if !holds(&std::fs::read(table).unwrap(), MARKER)),
         "{found:?}"
+    );
+}
+
+#[tokio::test]
+async fn artifacts_leave_with_their_paths_their_old_versions_and_the_forks_that_showed_them() {
+    let (mut cluster, _, client) = start(alone()).await;
+    let (parent, fork) = (client.case("A"), client.case("A/fork"));
+    for (case, marker) in [(&parent, MARKER), (&client.case("B"), KEPT)] {
+        case.artifact(marker).write(Expect::New, holding(marker).result_json).await.unwrap();
+        case.artifact(marker)
+            .write(Expect::Version(1), "later")
+            .and(Change::checkpoint(marker, None))
+            .await
+            .unwrap();
+    }
+    parent.fork(fork.id()).and(Change::put("own", Expect::New, MARKER)).await.unwrap();
+    cluster.nodes[0].stop().await.unwrap();
+    cluster.start().await.unwrap();
+    assert!(!files_holding(&cluster.nodes[0].folder, MARKER).is_empty());
+    cluster
+        .administrator()
+        .tenant("")
+        .application("default")
+        .erase_case_with_forks("A")
+        .await
+        .unwrap();
+    assert!(fork.artifact("own").read().await.unwrap_err().erased);
+    assert_cleared(&cluster.nodes[0]).await;
+    assert_eq!(
+        client.case("B").at(1).artifact(KEPT).read().await.unwrap().content,
+        holding(KEPT).result_json.as_bytes()
     );
 }
 

@@ -37,9 +37,9 @@ pub fn snapshotting() -> Plan {
     Plan { snapshot_every: Some("32KiB"), ..Plan::default() }
 }
 
-/// An agent that may read and publish, and whose tool `note` can be captured.
+/// An agent with every grant, whose tool `note` can be captured.
 pub fn member(name: &str) -> Member {
-    let grants = Some(Grants { read: true, publish: true, ..Grants::default() });
+    let grants = Some(Grants::all());
     Member { name: name.into(), grants, reading_tools: vec!["note".into()], ..Member::default() }
 }
 

@@ -6,8 +6,8 @@
 use std::{env, fs, path::Path, process::Command};
 
 use blackboard_client::{
-    Change, Code, Cursor, Grants, Limits, Manifest, Member, Role, StreamExt, Token, TryStreamExt,
-    proto::IssueTokenRequest,
+    Change, Code, Cursor, Expect, Grants, Limits, Manifest, Member, Opening, Patch, Role,
+    StreamExt, Token, TryStreamExt, proto::IssueTokenRequest,
 };
 use blackboard_harness::{Cluster, PATIENCE};
 
@@ -71,9 +71,17 @@ async fn write_fixture(fixture: &Path) {
     fill(&agent.case("erased"), [1]).await;
     care.erase_case("erased").await.unwrap();
     fill(&agent.case("A"), 1..=20).await;
+    let (parent, fork) = (agent.case("P"), agent.case("F"));
+    let opening = Opening { goal: "goal".into(), ..Opening::default() };
+    parent.open(opening).and(Change::put("a", Expect::New, "1\n\n2\n")).await.unwrap();
+    parent.checkpoint("start").and(Change::status("busy")).await.unwrap();
+    parent.at("start").fork("F").await.unwrap();
+    fork.artifact("a").patch([Patch::replace("2", "two")]).await.unwrap();
     cluster.nodes[0].stop().await.unwrap();
     cluster.start().await.unwrap();
     fill(&agent.case("A"), 21..=39).await;
+    parent.artifact("a").patch([Patch::replace("1", "one")]).operation_id("patch").await.unwrap();
+    parent.merge("F").await.unwrap();
     let handle =
         cluster.client(&token(2)).recorder("researcher", "chat").capture(note(40)).await.unwrap();
     agent
@@ -102,6 +110,17 @@ async fn assert_whole(cluster: &Cluster) {
     assert!(writer.case("erased").read(0).await.unwrap_err().erased);
     assert!(writer.subscribe(Cursor::prefix("", 0)).next().await.unwrap().unwrap().is_erasure());
     fill(&researcher.bound_to("", 2).case("A"), [41]).await;
+    let (parent, patch) = (researcher.case("P"), [Patch::replace("1", "one")]);
+    assert_eq!(parent.artifact("a").patch(patch).operation_id("patch").await.unwrap().revision, 5);
+    assert!(parent.merge("F").dry_run().await.unwrap().plan.unwrap().steps.is_empty());
+    assert_eq!(parent.describe().await.unwrap().status, "busy");
+    for (case, text) in [
+        (parent.at("start"), "1\n\n2\n"),
+        (writer.case("F"), "1\n\ntwo\n"),
+        (parent, "one\n\ntwo\n"),
+    ] {
+        assert_eq!(case.artifact("a").read().await.unwrap().content, text.as_bytes());
+    }
     let events: Vec<_> =
         cluster.administrator().tenant("acme").audit(0).try_collect().await.unwrap();
     assert_eq!(events.len(), 8);

@@ -1,6 +1,7 @@
 //! Black-box tests: real nodes, reached only through their ports, signals and folders.
 
 mod addresses;
+mod artifacts;
 mod backups;
 mod cases;
 mod credentials;
@@ -12,6 +13,7 @@ mod fixture;
 mod formats;
 mod grpc;
 mod membership;
+mod model;
 mod monitoring;
 mod operations;
 mod overload;

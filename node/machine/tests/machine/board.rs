@@ -128,6 +128,8 @@ pub fn member(text: &str) -> Member {
         grants: Some(Grants {
             read: has("read"),
             publish: has("publish"),
+            artifacts: has("artifacts"),
+            manage: has("manage"),
             case_prefixes: ending("*"),
         }),
         reading_tools: ending("()"),
@@ -150,7 +152,10 @@ pub fn capture(agent: &str, tool: &str, result: &str) -> CaptureRequest {
 pub fn erase(operation_id: &str, path: &str, case_id: Option<&str>) -> Operation {
     let ((tenant, application), operation_id) = (split(path), operation_id.into());
     match case_id.map(String::from) {
-        Some(case_id) => EraseCaseRequest { operation_id, tenant, application, case_id }.into(),
+        Some(case_id) => {
+            EraseCaseRequest { operation_id, tenant, application, case_id, with_forks: false }
+                .into()
+        }
         None if application.is_empty() => EraseTenantRequest { operation_id, tenant }.into(),
         None => EraseApplicationRequest { operation_id, tenant, application }.into(),
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use blackboard_proto::{
     Answer, AuditEvent, CaseSummary, Cursor, Entry, Limits, Outcome, ReadResponse, TokenSummary,
-    Usage,
+    Usage, entry::Body,
 };
 use itertools::Itertools;
 
@@ -35,8 +35,16 @@ impl Names {
         let lines = match outcome {
             Ok(answer) => self.answer(answer),
             Err(error) => {
-                [vec![error.to_string()], error.missed.map(|it| page(&it)).unwrap_or_default()]
-                    .concat()
+                let conflicts = error
+                    .conflicts
+                    .iter()
+                    .map(|it| format!("  {} is at version {}", it.path, it.current_version));
+                [
+                    vec![error.to_string()],
+                    conflicts.collect(),
+                    error.missed.map(|it| page(&it)).unwrap_or_default(),
+                ]
+                .concat()
             }
         };
         let shorten = |line: String| {
@@ -60,6 +68,30 @@ impl Names {
                 )
             }
             Answer::Read(it) => return page(&it),
+            Answer::ReadArtifact(it) => (
+                format!("version {}: {:?}", it.version(), String::from_utf8_lossy(&it.content)),
+                vec![],
+            ),
+            Answer::ListArtifacts(it) => {
+                (format!("at revision {}", it.cursor.unwrap().after), entries(&it.entries))
+            }
+            Answer::ListVersions(it) => ("versions".into(), entries(&it.entries)),
+            Answer::GetCase(it) => {
+                let status = Some(it.status).filter(|it| !it.is_empty()).map(Body::Status);
+                let facts = [
+                    it.origin.map(|it| Body::Origin(*it)),
+                    it.opening.map(|it| Body::Opening(*it)),
+                    status,
+                ];
+                let facts = facts
+                    .into_iter()
+                    .flatten()
+                    .chain(it.checkpoints.into_iter().map(Body::Checkpoint));
+                (
+                    format!("at revision {}{}", it.revision, expiry(it.expires_at_ms)),
+                    facts.map(|it| format!("  {}", fact(&it))).collect(),
+                )
+            }
             Answer::ListCases(it) => {
                 (format!("cases as of position {}", it.cursor.unwrap().after), cases(&it.cases))
             }
@@ -116,12 +148,39 @@ fn page(page: &ReadResponse) -> Vec<String> {
     [vec![summary], entries(&page.entries)].concat()
 }
 
-/// Shows only the ends of a long list.
+fn fact(body: &Body) -> String {
+    match body {
+        Body::Erasure(_) => "erased".into(),
+        Body::Omitted(_) => "omitted".into(),
+        Body::Artifact(it) if it.deleted => format!("{} deleted", it.path),
+        Body::Artifact(it) => {
+            let content = String::from_utf8_lossy(&it.content);
+            format!("{} {:?} of {} bytes {content}", it.path, it.format(), it.size)
+                .trim_end()
+                .into()
+        }
+        Body::Opening(it) => format!("opened for {}", it.goal),
+        Body::Status(status) => format!("status {status}"),
+        Body::Checkpoint(it) => format!("checkpoint {} at {}", it.name, it.revision()),
+        Body::Origin(it) => format!("forked from {} at {}", it.parent_id, it.revision),
+        Body::Merged(it) => format!("merged {} through {}", it.fork_id, it.through_revision),
+        Body::Observation(it) => it.result_json.clone(),
+    }
+}
+
+/// Shows only the ends of a long list of observations.
 fn entries(entries: &[Entry]) -> Vec<String> {
     let line = |entry: &Entry| {
         let Entry { case_id, revision, position, author, operation_id, .. } = entry;
+        let merged = entry
+            .provenance
+            .iter()
+            .map(|it| format!(" (#{} of {}, by {})", it.revision, it.fork_id, it.merged_by))
+            .join("");
         let Some(observation) = entry.observation() else {
-            return format!("  {case_id} #{revision} @{position} erased");
+            let words = [author, operation_id, &fact(entry.body.as_ref().unwrap())];
+            let words = words.iter().filter(|it| !it.is_empty()).join(" ");
+            return format!("  {case_id} #{revision} @{position} {words}{merged}");
         };
         let result = &observation.result_json;
         let result = if result.len() > 80 { &format!("({} bytes)", result.len()) } else { result };
@@ -129,10 +188,14 @@ fn entries(entries: &[Entry]) -> Vec<String> {
         let origin = conversation.map(|it| format!(" in {it}")).into_iter();
         let origin =
             origin.chain(entry.evidence_id.iter().map(|it| format!(" from {it}"))).join("");
-        format!("  {case_id} #{revision} @{position} {author} {operation_id} {result}{origin}")
+        format!(
+            "  {case_id} #{revision} @{position} {author} {operation_id} {result}{origin}{merged}"
+        )
     };
     match entries {
-        [first, middle @ .., last] if middle.len() > 3 => {
+        [first, middle @ .., last]
+            if middle.len() > 3 && entries.iter().all(|it| it.observation().is_some()) =>
+        {
             vec![line(first), format!("  ... {} more ...", middle.len()), line(last)]
         }
         _ => entries.iter().map(line).collect(),

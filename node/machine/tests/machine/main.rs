@@ -5,4 +5,5 @@ mod describe;
 mod properties;
 mod scale;
 mod scripts;
+mod sharing;
 mod steps;

@@ -125,7 +125,7 @@ proptest! {
         for id in CASES {
             let (mut read, mut next) = (Vec::new(), Some(0));
             while let Some(after) = next {
-                let page = board.ask("bob", ReadRequest { case_id: id.into(), start: Some(Start::AfterRevision(after)), conversation: None });
+                let page = board.ask("bob", ReadRequest { case_id: id.into(), start: Some(Start::AfterRevision(after)), at: None, conversation: None });
                 read.extend(results(&page.entries));
                 next = page.next_after_revision;
             }
@@ -212,7 +212,7 @@ fn a_long_case_keeps_every_revision_and_receipt() {
         let read = ReadRequest {
             case_id: "main".into(),
             start: Some(Start::AfterRevision(revision)),
-            conversation: None,
+            ..ReadRequest::default()
         };
         let page = ReadRequest::response(board.call("bob", read).unwrap()).unwrap();
         let revisions = page.entries.iter().map(|entry| entry.revision);

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use blackboard_machine::{Command, keys::Key, purges};
 use blackboard_proto::*;
 
-use crate::board::{self, ADMIN, Board, member};
+use crate::{
+    board::{self, ADMIN, Board, member},
+    sharing,
+};
 
 /// Runs an operator's act under an operation ID of its own.
 fn act(board: &mut Board, request: impl FnOnce(String) -> Operation) {
@@ -28,12 +31,16 @@ fn issue(board: &mut Board, token: &str, path: &str, role: Role) {
     board.call(ADMIN, request).unwrap();
 }
 
+fn changing(case: &str, change: &str) -> WriteRequest {
+    WriteRequest { changes: vec![sharing::change(change)], ..board::write(case, None, change, &[]) }
+}
+
 /// A tenant with a record of every kind, and more of them than one tick deletes.
 fn furnish(board: &mut Board) {
     act(board, |operation_id| CreateTenantRequest { operation_id, tenant: "acme".into() }.into());
     let limits =
         Limits { case_lifetime_ms: Some(10), case_observations: Some(0), ..Limits::default() };
-    deploy(board, "acme/care", vec![member("cy:read,publish,get()")], limits);
+    deploy(board, "acme/care", vec![member("cy:read,publish,artifacts,get()")], limits);
     issue(board, "boss", "acme/", Role::Administrator);
     issue(board, "host", "acme/care", Role::Host);
     issue(board, "cy", "acme/care", Role::Agent);
@@ -49,6 +56,9 @@ fn furnish(board: &mut Board) {
             ..board::write("long", Some(revision), &revision.to_string(), &[])
         };
         board.call("cy", write).unwrap();
+    }
+    for (case, change) in [("kept", "put a x"), ("kept", "put a y"), ("fork", "fork kept")] {
+        board.call("cy", changing(case, change)).unwrap();
     }
     let [operation_id, application, case_id] = ["export", "care", "long"].map(String::from);
     board
@@ -109,7 +119,33 @@ fn a_long_case_is_deleted_a_little_at_a_time_with_its_evidence() {
         news.extend(page.entries.iter().map(|it| (it.position, it.is_erasure())));
         cursor = page.cursor.filter(|_| page.more);
     }
-    assert_eq!(news, [(3002, true)]);
+    assert_eq!(news[3..], [(3005, true)]);
+}
+
+#[test]
+fn many_and_deep_forks_go_a_few_at_a_time_with_their_parent() {
+    let mut board = Board::new();
+    board.call("ann", changing("0", "put marker marker")).unwrap();
+    for depth in 1..=17 {
+        let forked =
+            board.call("ann", changing(&depth.to_string(), &format!("fork {}", depth - 1)));
+        assert_eq!(forked.err().map(|it| it.code()), (depth == 17).then_some(Code::TooLarge));
+    }
+    for fork in 0..1000 {
+        board.call("ann", changing(&format!("wide/{fork}"), "fork 0")).unwrap();
+    }
+    board.call("ann", changing("16", "patch marker append !")).unwrap();
+    let [tenant, application, case_id] = ["", "default", "0"].map(String::from);
+    act(&mut board, |operation_id| {
+        EraseCaseRequest { operation_id, tenant, application, case_id, with_forks: true }.into()
+    });
+    assert!(board.call("ann", changing("16", "status busy")).unwrap_err().erased);
+    while purges(&board.state).unwrap().running > 0 {
+        assert!(board.apply(vec![Command::tick()]).writes.iter().count() < 2200);
+    }
+    assert_eq!(board.records_holding("marker"), 0);
+    let usage = board.ask(ADMIN, ListTenantsRequest::default()).tenants[0].usage;
+    assert_eq!(usage, Some(Usage::default()));
 }
 
 #[test]

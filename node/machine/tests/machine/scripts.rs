@@ -14,6 +14,7 @@ use itertools::Itertools;
 use crate::{
     board::{self, ADMIN, Board, credential, hash, member, split},
     describe::{Names, time},
+    sharing,
     steps::Step,
 };
 
@@ -127,22 +128,39 @@ impl Runner {
                 };
                 (1..=*count).map(|n| self.call(agent, publish(n))).last()?
             }
-            Step::Read { case, after, newest } => {
+            Step::Write { case, id, expect, changes } => {
+                let operation_id = id.clone().unwrap_or(format!("op{}", self.steps));
+                let changes = changes.iter().map(|it| sharing::change(it)).collect();
+                let request =
+                    WriteRequest { changes, ..board::write(case, *expect, &operation_id, &[]) };
+                self.call(agent, request)
+            }
+            Step::Show { case, at, words } => self.call(agent, sharing::query(case, at, words)),
+            Step::Read { case, after, newest, at } => {
                 let start = after.map(Start::AfterRevision).or(newest.map(Start::Newest));
-                self.call(agent, ReadRequest { case_id: case.clone(), start, conversation: None })
+                self.call(
+                    agent,
+                    ReadRequest {
+                        case_id: case.clone(),
+                        start,
+                        at: at.as_deref().map(sharing::moment),
+                        conversation: None,
+                    },
+                )
             }
             Step::List { prefix, after } => {
                 let [prefix, after_case_id] =
                     [prefix, after].map(|it| it.clone().unwrap_or_default());
                 self.call(agent, ListCasesRequest { prefix, after_case_id, conversation: None })
             }
-            Step::Poll { scope, after, history } => {
+            Step::Poll { scope, after, history, only } => {
                 let cursor = match scope.strip_suffix('*') {
                     Some(prefix) => Cursor::prefix(prefix, *after),
                     None => Cursor::case(scope, *after),
                 };
                 let history_id = history.map_or(0, |number| self.names.history(number));
-                let cursor = Some(Cursor { history_id, ..cursor });
+                let cursor =
+                    Some(sharing::filtered(Cursor { history_id, ..cursor }, only.as_deref()));
                 self.call(agent, PollRequest { cursor, ..PollRequest::default() })
             }
             Step::Capture { handle, agent: subject, tool, result } => {
@@ -256,6 +274,11 @@ impl Runner {
                 .into()
             }
             Step::Erase(path, case) => board::erase(&operation_id, path, case.as_deref()),
+            Step::EraseWithForks(path, case) => {
+                let ((tenant, application), case_id) = (split(path), case.clone());
+                EraseCaseRequest { operation_id, tenant, application, case_id, with_forks: true }
+                    .into()
+            }
             _ => unreachable!("the other steps are no administrator's"),
         }
     }
@@ -273,6 +296,7 @@ fn parse(settings: &BTreeMap<String, String>) -> Limits {
             "observations" => limits.case_observations = value.parse().ok(),
             "page" => limits.page_entries = value.parse().ok(),
             "bytes" => limits.observation_bytes = value.parse().ok(),
+            "artifact_bytes" => limits.artifact_bytes = value.parse().ok(),
             "lifetime" => limits.case_lifetime_ms = duration(),
             "max_cases" => limits.max_cases = value.parse().ok(),
             "max_bytes" => limits.max_stored_bytes = value.parse().ok(),

@@ -30,6 +30,24 @@ pub enum Step {
         after: Option<u64>,
         #[arg(key)]
         newest: Option<u32>,
+        #[arg(key)]
+        at: Option<String>,
+    },
+    /// One write. `sharing` describes how each change is spelt.
+    Write {
+        case: String,
+        #[arg(key)]
+        id: Option<String>,
+        #[arg(key)]
+        expect: Option<u64>,
+        changes: Vec<String>,
+    },
+    /// `get`, `ls`, `history` or `describe`, with its words, as of a revision or a checkpoint.
+    Show {
+        case: String,
+        #[arg(key)]
+        at: Option<String>,
+        words: Vec<String>,
     },
     List {
         prefix: Option<String>,
@@ -44,6 +62,9 @@ pub enum Step {
         /// One of the histories that the output has numbered.
         #[arg(key)]
         history: Option<usize>,
+        /// A kind, a path, or with a trailing `*` a prefix of paths.
+        #[arg(key)]
+        only: Option<String>,
     },
     /// Sets the conversation of the calls that follow, and the deployment that it is bound to.
     Conversation {
@@ -113,6 +134,7 @@ pub enum Step {
     Extend(String, String, humantime::Duration),
     /// Erases a `TENANT`, a `TENANT/APPLICATION`, or a case of that.
     Erase(String, Option<String>),
+    EraseWithForks(String, String),
 
     /// Sets the leader's clock, which the machine sees with the next batch.
     Clock(humantime::Duration),

@@ -1,0 +1,219 @@
+//! One entry of a case. An observation's JSON fields are those that agents' tools use.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use blackboard_client::{Entry, Format};
+use blackboard_proto::{Artifact, Observation, entry::Body, json};
+use bytesize::ByteSize;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::time;
+
+#[derive(Serialize)]
+pub struct Shown {
+    pub revision: u64,
+    author: String,
+    #[serde(flatten)]
+    fact: Fact,
+    operation_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merged: Option<Merged>,
+    recorded_at_epoch: u64,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Fact {
+    Observation {
+        conversation_id: Option<String>,
+        tool: String,
+        arguments: Box<RawValue>,
+        result: Box<RawValue>,
+        /// Null if the author only asserted it.
+        evidence_id: Option<String>,
+        observed_at_epoch: u64,
+    },
+    Artifact {
+        path: String,
+        version: u64,
+        format: &'static str,
+        size: u64,
+        deleted: bool,
+        #[serde(flatten)]
+        content: Option<Encoded>,
+    },
+    Opening {
+        goal: String,
+        metadata: Option<Box<RawValue>>,
+    },
+    Status {
+        status: String,
+    },
+    Checkpoint {
+        name: String,
+        named_revision: u64,
+    },
+    Origin {
+        parent_id: String,
+        parent_revision: u64,
+    },
+    Merged {
+        fork_id: String,
+        through_revision: u64,
+    },
+    Omitted,
+    Erasure {
+        erased: bool,
+    },
+    /// From a later version of the node.
+    Unknown,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Encoded {
+    Content(String),
+    ContentBase64(String),
+}
+
+#[derive(Serialize)]
+struct Merged {
+    by: String,
+    fork_id: String,
+    revision: u64,
+}
+
+impl Shown {
+    pub fn new(entry: Entry) -> Self {
+        let Entry { revision, author, operation_id, evidence_id, .. } = entry;
+        let fact = match entry.body {
+            Some(Body::Observation(it)) => Fact::observation(it, evidence_id),
+            Some(Body::Artifact(it)) => Fact::artifact(it, revision),
+            Some(Body::Opening(it)) => {
+                Fact::Opening { goal: it.goal, metadata: metadata(&it.metadata_json) }
+            }
+            Some(Body::Status(status)) => Fact::Status { status },
+            Some(Body::Checkpoint(it)) => {
+                Fact::Checkpoint { named_revision: it.revision(), name: it.name }
+            }
+            Some(Body::Origin(it)) => {
+                Fact::Origin { parent_id: it.parent_id, parent_revision: it.revision }
+            }
+            Some(Body::Merged(it)) => {
+                Fact::Merged { fork_id: it.fork_id, through_revision: it.through_revision }
+            }
+            Some(Body::Omitted(_)) => Fact::Omitted,
+            Some(Body::Erasure(_)) => Fact::Erasure { erased: true },
+            None => Fact::Unknown,
+        };
+        let merged = entry.provenance.map(|it| Merged {
+            by: it.merged_by,
+            fork_id: it.fork_id,
+            revision: it.revision,
+        });
+        Self {
+            revision,
+            author,
+            fact,
+            operation_id,
+            merged,
+            recorded_at_epoch: entry.recorded_at_ms / 1000,
+        }
+    }
+
+    /// Gives a version of an artifact the bytes that were read of it.
+    pub fn with_content(mut self, bytes: Vec<u8>) -> Self {
+        if let Fact::Artifact { content, format, .. } = &mut self.fact {
+            *content = Some(Encoded::new(bytes, format));
+        }
+        self
+    }
+
+    pub fn is_observation(&self) -> bool {
+        matches!(self.fact, Fact::Observation { .. })
+    }
+
+    /// The word for its kind comes before any of the author's text, which therefore cannot imitate it.
+    pub fn line(&self) -> String {
+        let Self { revision, author, .. } = self;
+        let mut epoch = self.recorded_at_epoch;
+        let (word, text) = match &self.fact {
+            Fact::Observation {
+                tool, arguments, result, evidence_id, observed_at_epoch, ..
+            } => {
+                epoch = *observed_at_epoch;
+                let origin = if evidence_id.is_some() { "captured" } else { "asserted" };
+                (origin, format!("{tool} {arguments} -> {result}"))
+            }
+            Fact::Artifact { path, deleted: true, .. } => ("deleted", path.clone()),
+            Fact::Artifact { path, format, size, .. } => {
+                ("written", format!("{path} ({format}, {})", ByteSize(*size)))
+            }
+            Fact::Opening { goal, .. } => ("opened", goal.clone()),
+            Fact::Status { status } => ("status", status.clone()),
+            Fact::Checkpoint { name, named_revision } => {
+                ("checkpoint", format!("{name} is revision {named_revision}"))
+            }
+            Fact::Origin { parent_id, parent_revision } => {
+                ("forked", format!("from {parent_id} at revision {parent_revision}"))
+            }
+            Fact::Merged { fork_id, through_revision } => {
+                ("merged", format!("{fork_id} through revision {through_revision}"))
+            }
+            Fact::Omitted => return format!("#{revision} {} left in the parent", time(epoch)),
+            Fact::Erasure { .. } => return format!("erased {}", time(epoch)),
+            Fact::Unknown => ("unknown", "upgrade this program to see it".into()),
+        };
+        let merged =
+            self.merged.as_ref().map(|it| format!(" (merged from {} by {})", it.fork_id, it.by));
+        format!("#{revision} {} {word} {author}{}: {text}", time(epoch), merged.unwrap_or_default())
+    }
+}
+
+impl Fact {
+    fn observation(it: Observation, evidence_id: Option<String>) -> Self {
+        Self::Observation {
+            conversation_id: Some(it.conversation_id).filter(|id| !id.is_empty()),
+            tool: it.tool,
+            arguments: raw(&it.arguments_json),
+            result: raw(&it.result_json),
+            evidence_id,
+            observed_at_epoch: it.observed_at_epoch,
+        }
+    }
+
+    fn artifact(it: Artifact, version: u64) -> Self {
+        let format = match it.format() {
+            Format::Bytes => "bytes",
+            Format::Text => "text",
+            Format::Json => "json",
+        };
+        let content = (!it.content.is_empty()).then(|| Encoded::new(it.content, format));
+        Self::Artifact {
+            path: it.path,
+            version,
+            format,
+            size: it.size,
+            deleted: it.deleted,
+            content,
+        }
+    }
+}
+
+impl Encoded {
+    /// A range of a text may end within a character.
+    fn new(bytes: Vec<u8>, format: &str) -> Self {
+        match str::from_utf8(&bytes) {
+            Ok(text) if format != "bytes" => Self::Content(text.into()),
+            _ => Self::ContentBase64(BASE64_STANDARD.encode(bytes)),
+        }
+    }
+}
+
+pub fn metadata(text: &str) -> Option<Box<RawValue>> {
+    (!text.is_empty()).then(|| raw(text))
+}
+
+fn raw(text: &str) -> Box<RawValue> {
+    RawValue::from_string(json::compact(text)).expect("the node checked it")
+}
