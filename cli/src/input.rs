@@ -50,7 +50,8 @@ pub fn value(
         (Some(text), _) => text.into(),
         (None, file) => file_or_input(file, read_bytes)?,
     };
-    Ok(match format {
+    // A mistake in JSON should not turn it into text.
+    Ok(match format.or(is_json_path(path).then_some(FormatName::Json)) {
         None => guess(path, content, false),
         Some(FormatName::Text) => Value { format: Format::Text, content },
         Some(FormatName::Bytes) => Value { format: Format::Bytes, content },
@@ -63,10 +64,14 @@ pub fn value(
 
 /// The strictest format that the content fits. JSON is tried only where there is a reason to.
 pub fn guess(path: &str, content: Vec<u8>, was_json: bool) -> Value {
-    let may_be_json = was_json || path.to_ascii_lowercase().ends_with(".json");
+    let may_be_json = was_json || is_json_path(path);
     let mut formats = [Format::Json, Format::Text].into_iter().skip((!may_be_json).into());
     let format = formats.find(|it| it.check("", &content).is_ok()).unwrap_or(Format::Bytes);
     Value { format, content }
+}
+
+fn is_json_path(path: &str) -> bool {
+    path.to_ascii_lowercase().ends_with(".json")
 }
 
 pub fn patches(flags: &Patches) -> Result<Vec<Patch>> {

@@ -167,6 +167,14 @@ impl Bug {
                 fs::write(copy, content)?;
             }
         }
+        // The copy outlasts a run, and so may hold files that have since been moved.
+        for copy in
+            WalkDir::new(&source).into_iter().flatten().filter(|it| it.file_type().is_file())
+        {
+            if !workspace().join(copy.path().strip_prefix(&source)?).exists() {
+                fs::remove_file(copy.path())?;
+            }
+        }
         let mut cargo = Command::new("cargo");
         cargo.args([
             "build",

@@ -46,6 +46,8 @@ pub const SESSIONS: usize = 15_000;
 pub const MERGES: usize = 32;
 /// The paths that a fork may have touched since its last merge, if only to make and delete them.
 pub const MERGED_PATHS: usize = 10_000;
+/// How long one merge may compare texts. Usual ones of 1 MiB take a few milliseconds each.
+pub const COMPARING: Duration = ms(1000);
 /// How long a node plans a merge again and again, while other writes keep overtaking it.
 pub const REPLANNING: Duration = ms(2000);
 /// A session lets other tasks run after reading this much, so that a flood holds up no heartbeat.

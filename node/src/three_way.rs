@@ -1,8 +1,10 @@
 //! What a merge makes of one path, from its value at the fork point and on each side.
 
-use blackboard_proto::{Resolution, Value};
+use std::{ops::Range, time::Instant};
+
+use blackboard_proto::{Resolution, Value, limits::ARTIFACT_BYTES};
 use itertools::Itertools;
-use similar::{Algorithm, DiffTag, DiffableStr, MergeResolution, TextMerge, capture_diff_slices};
+use similar::{Algorithm, DiffTag, DiffableStr, capture_diff_slices_deadline};
 
 /// The lines of conflicts that a reason names.
 const NAMED_CONFLICTS: usize = 5;
@@ -15,10 +17,11 @@ pub enum Choice {
 }
 
 /// `None` is a path without a value. A conflict comes with its reason, and `resolution` decides it;
-/// one that must fail is left as ours.
+/// one that must fail is left as ours. The answer is worthless once `deadline` has passed.
 pub fn choose(
     [base, ours, theirs]: &[Option<Value>; 3],
     resolution: Resolution,
+    deadline: Instant,
 ) -> (Choice, Option<String>) {
     let whole = |reason: &str| {
         let choice = if resolution == Resolution::Theirs { Choice::Theirs } else { Choice::Ours };
@@ -38,74 +41,98 @@ pub fn choose(
     if ours.format != theirs.format {
         return whole("both sides changed it, and one holds JSON and the other text");
     }
-    let (text, conflicts) = combine(base, our_text, their_text, resolution);
+    let (text, conflicts) = combine([base, our_text, their_text], resolution, deadline);
     let more = if conflicts.len() > NAMED_CONFLICTS { " and more" } else { "" };
     let lines = conflicts.iter().take(NAMED_CONFLICTS).join(", ");
-    let reason = (!conflicts.is_empty())
-        .then(|| format!("both sides changed it at the parent's line {lines}{more}"));
+    let reason =
+        (!conflicts.is_empty()).then(|| format!("both sides changed what was line {lines}{more}"));
     match text {
         _ if theirs.format.check("it", text.as_bytes()).is_err() => whole(
             reason.as_deref().unwrap_or("the edits of both sides together are no longer JSON"),
         ),
+        _ if text.len() > ARTIFACT_BYTES => {
+            whole("the edits of both sides together make it too large")
+        }
         _ if text == our_text => (Choice::Ours, reason),
         _ if text == their_text => (Choice::Theirs, reason),
         _ => (Choice::Combined(text.into()), reason),
     }
 }
 
-/// The text, and the line in ours at which each conflict starts.
-fn combine(base: &str, ours: &str, theirs: &str, resolution: Resolution) -> (String, Vec<usize>) {
-    let merge = TextMerge::from_lines(base, ours, theirs);
-    let [base, ours, theirs] = [base, ours, theirs].map(str::tokenize_lines);
-    let (mut text, mut conflicts) = (String::new(), Vec::new());
-    for region in merge.regions() {
-        let (ours, theirs) = (&ours[region.ours_range()], &theirs[region.theirs_range()]);
-        text += &match region.resolution() {
-            MergeResolution::Theirs => theirs.concat(),
-            MergeResolution::Conflict => interleave(&base[region.base_range()], ours, theirs)
-                .unwrap_or_else(|| {
-                    conflicts.push(region.ours_range().start + 1);
-                    if resolution == Resolution::Theirs { theirs } else { ours }.concat()
-                }),
-            _ => ours.concat(),
-        };
-    }
-    (text, conflicts)
+/// Lines of the base that one side replaced, and where its own are.
+struct Edit {
+    side: usize,
+    replaced: Range<usize>,
+    added: Range<usize>,
 }
 
-/// The library, like git, takes edits of neighbouring lines for a conflict, such as two agents' rows
-/// in a table. They combine here, unless both add lines at the place where they meet.
-fn interleave(base: &[&str], ours: &[&str], theirs: &[&str]) -> Option<String> {
-    let edits = [ours, theirs].into_iter().flat_map(|side| {
-        let edits = capture_diff_slices(Algorithm::Myers, base, side).into_iter();
-        edits
-            .filter(|it| it.tag() != DiffTag::Equal)
-            .map(|it| (it.old_range(), &side[it.new_range()]))
+/// The text, and the line of the base at which each conflict starts.
+///
+/// The library's own merge has no deadline. And like git it takes edits of neighbouring lines for a
+/// conflict, such as two agents' rows in a table.
+fn combine(texts: [&str; 3], resolution: Resolution, deadline: Instant) -> (String, Vec<usize>) {
+    let [base, sides @ ..] = &texts.map(str::tokenize_lines);
+    let edits = sides.iter().enumerate().map(|(side, lines)| {
+        let steps = capture_diff_slices_deadline(Algorithm::Myers, base, lines, Some(deadline));
+        let changes = steps.into_iter().filter(|it| it.tag() != DiffTag::Equal);
+        changes.map(move |it| Edit { side, replaced: it.old_range(), added: it.new_range() })
     });
-    let (mut lines, mut done, mut grew) = (Vec::new(), 0, false);
-    for (replaced, added) in edits.sorted_by_key(|(it, _)| (it.start, it.end)).dedup() {
-        let grows = added.len() > replaced.len();
-        if replaced.start < done || replaced.start == done && grew && grows {
-            return None;
+    let grows = |it: &Edit| it.added.len() > it.replaced.len();
+    let ends_mid_line = |it: &Edit| {
+        sides[it.side][it.added.clone()].last().is_some_and(|it| !it.ends_with_newline())
+    };
+    // Edits that only meet stay apart, unless nothing says whose new lines come first.
+    let touch = |a: &Edit, b: &Edit| {
+        b.replaced.start < a.replaced.end
+            || b.replaced.start == a.replaced.end && (grows(a) && grows(b) || ends_mid_line(a))
+    };
+    let mut edits = edits
+        .kmerge_by(|a, b| (a.replaced.start, a.replaced.end) < (b.replaced.start, b.replaced.end))
+        .peekable();
+    let (mut lines, mut conflicts, mut done) = (Vec::<&str>::new(), Vec::new(), 0);
+    while let Some(first) = edits.next() {
+        let (start, mut group) = (first.replaced.start, vec![first]);
+        // The edit that reaches furthest is kept last.
+        while let Some(next) = edits.next_if(|it| group.last().is_some_and(|last| touch(last, it)))
+        {
+            let is_within = group.last().is_some_and(|last| next.replaced.end < last.replaced.end);
+            group.insert(group.len() - usize::from(is_within), next);
         }
-        lines.extend(base[done..replaced.start].iter().chain(added));
-        (done, grew) = (replaced.end, grows);
+        let end = group.last().map_or(start, |it| it.replaced.end);
+        let [ours, theirs] = [0, 1].map(|side| {
+            let mut own = group.iter().filter(|it| it.side == side);
+            let (first, last) = (own.next()?, own.next_back());
+            let last = last.unwrap_or(first);
+            Some(
+                &sides[side][first.added.start - (first.replaced.start - start)
+                    ..last.added.end + (end - last.replaced.end)],
+            )
+        });
+        conflicts.extend(ours.zip(theirs).filter(|(a, b)| a != b).map(|_| start + 1));
+        let chosen =
+            if resolution == Resolution::Theirs { theirs.or(ours) } else { ours.or(theirs) };
+        lines.extend(base[done..start].iter().chain(chosen.unwrap_or_default()));
+        done = end;
     }
     lines.extend(&base[done..]);
-    let stay_apart = lines.iter().rev().skip(1).all(|it: &&str| it.ends_with_newline());
-    stay_apart.then(|| lines.concat())
+    (lines.concat(), conflicts)
 }
 
 #[cfg(test)]
 mod tests {
     use blackboard_proto::Format;
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
+
+    fn later() -> Instant {
+        Instant::now() + std::time::Duration::from_secs(3600)
+    }
 
     /// A space stands for the end of a line.
     fn merged(texts: [&str; 3], resolution: Resolution) -> (String, bool) {
         let values = texts.map(|it| Some(Value::from(it.replace(' ', "\n"))));
-        let (choice, conflict) = choose(&values, resolution);
+        let (choice, conflict) = choose(&values, resolution, later());
         let text = match choice {
             Choice::Ours => texts[1].into(),
             Choice::Theirs => texts[2].into(),
@@ -146,12 +173,37 @@ mod tests {
     }
 
     #[test]
+    fn one_edit_alone_or_twice_is_kept_whole_and_the_two_sides_are_treated_alike() {
+        let mut dice = StdRng::seed_from_u64(1);
+        for _ in 0..20_000 {
+            let mut text = || {
+                String::from_iter(
+                    (0..dice.random_range(0..14))
+                        .map(|_| ['a', 'b', '\n', '\n'][dice.random_range(0..4)]),
+                )
+            };
+            let (base, one, other) = (text(), text(), text());
+            let merge =
+                |ours, theirs, resolution| combine([&base, ours, theirs], resolution, later());
+            assert_eq!(merge(&one, &base, Resolution::Theirs), (one.clone(), vec![]));
+            assert_eq!(merge(&one, &one, Resolution::Fail), (one.clone(), vec![]));
+            assert_eq!(
+                merge(&one, &other, Resolution::Ours),
+                merge(&other, &one, Resolution::Theirs)
+            );
+        }
+    }
+
+    #[test]
     fn json_that_would_break_and_bytes_are_taken_whole() {
         let all =
             |format, texts: [&str; 3]| texts.map(|it| Some(Value { format, content: it.into() }));
         let apart = all(Format::Json, ["[\n\n\n\n]", "[\n1\n\n\n]", "[\n\n\n2\n]"]);
         for values in [apart, all(Format::Bytes, ["a\n\nb", "A\n\nb", "a\n\nB"])] {
-            assert!(matches!(choose(&values, Resolution::Theirs), (Choice::Theirs, Some(_))));
+            assert!(matches!(
+                choose(&values, Resolution::Theirs, later()),
+                (Choice::Theirs, Some(_))
+            ));
         }
     }
 }

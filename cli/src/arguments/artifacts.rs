@@ -72,7 +72,7 @@ pub enum ArtifactVerb {
         /// A file that holds the content
         #[arg(long, conflicts_with = "text")]
         file: Option<PathBuf>,
-        /// [default: json for JSON at a .json path, text for other UTF-8, or else bytes]
+        /// [default: json at a .json path, text for UTF-8, or else bytes]
         #[arg(long, ignore_case = true)]
         format: Option<FormatName>,
     },

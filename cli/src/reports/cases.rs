@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::{
     artifacts::Conflicting,
-    entries::{Shown, metadata},
+    entries::{Shown, metadata, named},
     epoch, expiry, hex, time,
 };
 use crate::output::Report;
@@ -138,7 +138,8 @@ impl Report for Description {
             ("revision", Some(format!("{}{}", self.revision, expiry(self.expires_at_epoch)))),
             (
                 "fork of",
-                origin.map(|(parent, revision)| format!("{parent} at revision {revision}")),
+                origin
+                    .map(|(parent, revision)| format!("{} at revision {revision}", named(parent))),
             ),
             ("goal", self.goal.clone()),
             ("metadata", self.metadata.as_ref().map(ToString::to_string)),

@@ -155,17 +155,19 @@ impl Shown {
                 ("checkpoint", format!("{name} is revision {named_revision}"))
             }
             Fact::Origin { parent_id, parent_revision } => {
-                ("forked", format!("from {parent_id} at revision {parent_revision}"))
+                ("forked", format!("from {} at revision {parent_revision}", named(parent_id)))
             }
             Fact::Merged { fork_id, through_revision } => {
-                ("merged", format!("{fork_id} through revision {through_revision}"))
+                ("merged", format!("{} through revision {through_revision}", named(fork_id)))
             }
             Fact::Omitted => return format!("#{revision} {} left in the parent", time(epoch)),
             Fact::Erasure { .. } => return format!("erased {}", time(epoch)),
             Fact::Unknown => ("unknown", "upgrade this program to see it".into()),
         };
-        let merged =
-            self.merged.as_ref().map(|it| format!(" (merged from {} by {})", it.fork_id, it.by));
+        let merged = self
+            .merged
+            .as_ref()
+            .map(|it| format!(" (merged from {} by {})", named(&it.fork_id), it.by));
         format!("#{revision} {} {word} {author}{}: {text}", time(epoch), merged.unwrap_or_default())
     }
 }
@@ -208,6 +210,11 @@ impl Encoded {
             _ => Self::ContentBase64(BASE64_STANDARD.encode(bytes)),
         }
     }
+}
+
+/// A node gives no ID that lies outside the agent's prefixes.
+pub fn named(case_id: &str) -> &str {
+    if case_id.is_empty() { "another case" } else { case_id }
 }
 
 pub fn metadata(text: &str) -> Option<Box<RawValue>> {

@@ -11,8 +11,8 @@ use std::{
 use blackboard_proto::limits::ARTIFACT_BYTES;
 use rustix::{
     fs::{
-        AtFlags, FileType, Mode, OFlags, RenameFlags, Stat, fstat, mkdirat, openat, renameat_with,
-        statat, unlinkat,
+        AtFlags, FileType, Mode, OFlags, RenameFlags, Stat, fchmod, fstat, mkdirat, openat,
+        renameat, renameat_with, statat, unlinkat,
     },
     io::Errno,
 };
@@ -21,12 +21,17 @@ use sha2::{Digest, Sha256};
 /// The folder within it that holds what `sync` remembers.
 pub const OWN: &str = ".blackboard-sync";
 
+/// The file there that is on its way in or out.
+const IN_TRANSIT: &str = "in-transit";
+
 const READ: OFlags =
     OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 pub struct Folder {
     pub path: PathBuf,
+    pub was_empty: bool,
     root: File,
+    own: OwnedFd,
     /// Keeps a second `sync` out, and shows whether this is still the same folder.
     lock: File,
 }
@@ -39,12 +44,12 @@ impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
         fs::create_dir_all(path)?;
         let path = path.canonicalize()?;
-        let root = File::open(&path)?;
+        let (root, was_empty) = (File::open(&path)?, path.read_dir()?.next().is_none());
         let (own, _) = parent(&root, &format!("{OWN}/lock"), true)?;
         let lock = create(&own, "lock", OFlags::empty())?;
         lock.try_lock().map_err(|_| io::Error::other("another `blackboard sync` is using it"))?;
         create(&own, ".gitignore", OFlags::TRUNC)?.write_all(b"*\n")?;
-        Ok(Self { path, root, lock })
+        Ok(Self { path, was_empty, root, own, lock })
     }
 
     /// Fails once it has been removed, replaced or unmounted.
@@ -88,36 +93,28 @@ impl Folder {
         content: &[u8],
         known: Option<&str>,
     ) -> io::Result<Option<String>> {
-        let (parent, name) = parent(&self.root, path, true)?;
-        let old = statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+        let (folder, name) = parent(&self.root, path, true)?;
+        let old = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
         if old.is_some_and(|it| FileType::from_raw_mode(it.st_mode) != FileType::RegularFile) {
             return Err(io::Error::other("a folder or a link has its name"));
         }
-        // It is written under the name that the old file would keep, so no crash can lose that.
-        let spare = spare_name(name);
-        let mut file = create(&parent, &spare, OFlags::EXCL)?;
-        let mut place = || {
-            file.write_all(content)?;
-            old.map_or(Ok(()), |it| {
-                rustix::fs::fchmod(&file, Mode::from_raw_mode(it.st_mode & 0o777))
-            })?;
-            file.sync_data()?;
-            let how = if old.is_some() { RenameFlags::EXCHANGE } else { RenameFlags::NOREPLACE };
-            io::Result::Ok(renameat_with(&parent, &spare, &parent, name, how)?)
-        };
-        if let Err(error) = place() {
-            unlinkat(&parent, &spare, AtFlags::empty())?;
-            return Err(error);
+        let new = self.write_in_transit(content)?;
+        old.map_or(Ok(()), |it| fchmod(&new, Mode::from_raw_mode(it.st_mode & 0o777)))?;
+        let is_known = old.is_some() && known == Some(&hash(&self.read(path)?));
+        if is_known {
+            renameat_with(&self.own, IN_TRANSIT, &folder, name, RenameFlags::EXCHANGE)?;
+            return self.discard(&folder, path, known);
         }
-        old.map_or(Ok(None), |_| self.discard(&parent, sibling(path, &spare), known))
+        let kept = old.map(|_| keep((&folder, name), &folder, path)).transpose()?;
+        renameat_with(&self.own, IN_TRANSIT, &folder, name, RenameFlags::NOREPLACE)?;
+        Ok(kept)
     }
 
     /// Removes the file, or keeps it as [`put`](Self::put) does.
-    pub fn remove(&self, path: &str, known: &str) -> io::Result<Option<String>> {
+    pub fn remove(&self, path: &str, known: Option<&str>) -> io::Result<Option<String>> {
         let (folder, name) = parent(&self.root, path, false)?;
-        let spare = spare_name(name);
-        renameat_with(&folder, name, &folder, &spare, RenameFlags::NOREPLACE)?;
-        let kept = self.discard(&folder, sibling(path, &spare), Some(known))?;
+        renameat(&folder, name, &self.own, IN_TRANSIT)?;
+        let kept = self.discard(&folder, path, known)?;
         // An empty folder would stand in the way of a file of its name.
         for (end, _) in path.rmatch_indices('/') {
             let (folder, name) = parent(&self.root, &path[..end], false)?;
@@ -128,26 +125,48 @@ impl Folder {
         Ok(kept)
     }
 
-    /// Replaces one of the files in [`OWN`].
-    pub fn store(&self, name: &str, content: &[u8]) -> io::Result<()> {
-        let (own, _) = parent(&self.root, &format!("{OWN}/new"), false)?;
-        let mut file = create(&own, "new", OFlags::TRUNC)?;
-        file.write_all(content).and_then(|()| file.sync_data())?;
-        Ok(rustix::fs::renameat(&own, "new", &own, name)?)
+    /// Replaces one of the files in [`OWN`], and returns it open at its end.
+    pub fn store(&self, name: &str, content: &[u8]) -> io::Result<File> {
+        let file = self.write_in_transit(content)?;
+        renameat(&self.own, IN_TRANSIT, &self.own, name)?;
+        Ok(file)
     }
 
+    fn write_in_transit(&self, content: &[u8]) -> io::Result<File> {
+        // What a crash left there may be another name of one of the person's files.
+        let _ = unlinkat(&self.own, IN_TRANSIT, AtFlags::empty());
+        let mut file = create(&self.own, IN_TRANSIT, OFlags::EXCL)?;
+        file.write_all(content).and_then(|()| file.sync_data())?;
+        Ok(file)
+    }
+
+    /// Looks again at what was just taken from `path`, since it may have been saved meanwhile.
     fn discard(
         &self,
-        parent: &OwnedFd,
-        path: String,
+        folder: &OwnedFd,
+        path: &str,
         known: Option<&str>,
     ) -> io::Result<Option<String>> {
-        if known != Some(&hash(&self.read(&path)?)) {
-            return Ok(Some(path));
+        let taken = self.read(&format!("{OWN}/{IN_TRANSIT}"));
+        if !taken.is_ok_and(|it| known == Some(&hash(&it))) {
+            return keep((&self.own, IN_TRANSIT), folder, path).map(Some);
         }
-        unlinkat(parent, path.rsplit('/').next().unwrap_or(&path), AtFlags::empty())?;
+        unlinkat(&self.own, IN_TRANSIT, AtFlags::empty())?;
         Ok(None)
     }
+}
+
+/// Moves a file beside `path`, as `plan.conflict-1a2b3c.md` for `plan.md`, and returns its new path.
+fn keep((from, old_name): (&OwnedFd, &str), folder: &OwnedFd, path: &str) -> io::Result<String> {
+    let (above, name) = path.split_at(path.rfind('/').map_or(0, |it| it + 1));
+    let (stem, extension) =
+        name.split_at(name.rfind('.').filter(|&it| it > 0).unwrap_or(name.len()));
+    // A name may have 255 bytes.
+    let [stem, extension] =
+        [(stem, 200), (extension, 32)].map(|(it, most)| &it[..it.floor_char_boundary(most)]);
+    let name = format!("{stem}.conflict-{:06x}{extension}", rand::random_range(0..1 << 24));
+    renameat_with(from, old_name, folder, &name, RenameFlags::NOREPLACE)?;
+    Ok(format!("{above}{name}"))
 }
 
 /// The folder that holds `path`, and its last name.
@@ -167,17 +186,4 @@ fn parent<'a>(root: &File, path: &'a str, make: bool) -> io::Result<(OwnedFd, &'
 fn create(folder: &OwnedFd, name: &str, flags: OFlags) -> io::Result<File> {
     let flags = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     Ok(openat(folder, name, flags, Mode::from_raw_mode(0o666))?.into())
-}
-
-/// `plan.md` gives `plan.conflict-1a2b3c.md`, within the 255 bytes that a name may have.
-fn spare_name(name: &str) -> String {
-    let (stem, extension) =
-        name.split_at(name.rfind('.').filter(|&it| it > 0).unwrap_or(name.len()));
-    let [stem, extension] =
-        [(stem, 200), (extension, 32)].map(|(it, most)| &it[..it.floor_char_boundary(most)]);
-    format!("{stem}.conflict-{:06x}{extension}", rand::random_range(0..1 << 24))
-}
-
-fn sibling(path: &str, name: &str) -> String {
-    format!("{}{name}", &path[..path.rfind('/').map_or(0, |it| it + 1)])
 }

@@ -2,12 +2,15 @@
 //!
 //! Each `pass` compares the whole case and the whole folder with what they last agreed on, which
 //! `memory` holds. Events from either side only say when to look again, so a lost one loses nothing.
-//! `scan` finds the files that take part, and only `folder` opens or changes any.
+//! `scan` finds the files that the `rules` let take part, and `steps` carries a change over. Only
+//! `folder` opens or changes a file.
 
 mod folder;
 mod memory;
 mod pass;
+mod rules;
 mod scan;
+mod steps;
 
 use std::{collections::BTreeSet, path::Path, sync::Arc, time::Duration};
 
@@ -51,9 +54,10 @@ impl Report for Notice {
 
 pub async fn run(case: Case, path: &Path, options: Options, output: Output) -> Result<()> {
     // Nothing is made on the disk for a case that cannot be read.
-    case.newest().await?;
+    let history_id = case.at(0).artifacts("").await?.cursor.history_id;
     let folder = Folder::open(path).map_err(|cause| unusable(path, cause))?;
-    let memory = Memory::load(&folder).map_err(|cause| unusable(path, cause))?;
+    let memory = Memory::load(&folder, (case.id().into(), history_id))
+        .map_err(|cause| unusable(path, cause))?;
     let mut mirror = Mirror::new(case.clone(), folder, memory, options, output);
     match options.once {
         true => interruptible(once(&mut mirror)).await,

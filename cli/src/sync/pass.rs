@@ -1,4 +1,4 @@
-//! One pass: deciding for each path which side changed, and carrying that over.
+//! One pass: deciding for each path which side changed.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,18 +7,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use blackboard_client::{Artifacts, Case, Code, Error, Expect, Format, Result, StreamExt};
+use blackboard_client::{Artifacts, Case, Code, Error, Result, StreamExt};
 use futures::stream;
 use itertools::Itertools;
 
 use super::{
     Notice, Options,
-    folder::{self, Folder, OWN},
-    memory::{Known, Memory},
-    scan::{self, Scan},
+    folder::{Folder, OWN},
+    memory::Memory,
+    rules::{self, Rules},
+    scan::Scan,
+    steps::{Place, Step},
     unusable,
 };
-use crate::{input, output::Output};
+use crate::output::Output;
 
 /// Files count as deleted once no more have gone for this long. An editor that saves by renaming
 /// is done by then, and so is `rm -r`.
@@ -41,6 +43,7 @@ pub struct Mirror {
     told: BTreeSet<Notice>,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub revision: u64,
     pub folders: BTreeSet<(PathBuf, u64)>,
@@ -48,20 +51,8 @@ pub struct Outcome {
     pub again_in: Option<Duration>,
     /// Why a path was refused or could not be written, if one was.
     pub failure: Option<Error>,
+    obstacles: BTreeSet<Notice>,
 }
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    /// It comes first, since it may make room for another path.
-    Remove,
-    Forget,
-    Fetch,
-    Send(Option<u64>),
-    Delete(u64),
-}
-
-/// What the two sides now agree on, and what to tell.
-type Done = (Option<Known>, Option<(&'static str, String)>);
 
 impl Mirror {
     pub fn new(
@@ -82,58 +73,31 @@ impl Mirror {
         let board: BTreeMap<_, _> = (entries.iter())
             .filter_map(|it| Some((it.artifact()?.path.as_str(), it.revision)))
             .collect();
-        self.scan = Scan::of(&self.folder, &self.memory.withheld, &self.scan);
-        self.folder.check().map_err(|it| self.unusable(it))?;
-        let (mut steps, mut obstacles) = self.plan(&board);
-        let mut again_in = self.hold_deletions(&mut steps);
-        if steps.iter().any(|(step, path)| *step <= Step::Fetch && scan::is_rules(path)) {
-            self.memory.withheld.extend(self.scan.ignored(&self.folder));
-            self.memory.store_withheld(&self.folder).map_err(|it| self.unusable(it))?;
+        let mut outcome = Outcome { revision: cursor.after, ..Outcome::default() };
+        let is_for_rules =
+            |(step, path): &(Step, String)| *step <= Step::Fetch && rules::is_file_of_rules(path);
+        let mut steps = self.plan(&board, &mut outcome)?;
+        // New rules decide what else takes part.
+        if steps.iter().any(is_for_rules) {
+            steps.retain(is_for_rules);
+            self.take(&steps, &mut outcome).await?;
+            steps = self.plan(&board, &mut outcome)?;
+            steps.retain(|it| !is_for_rules(it));
         }
-
-        let mut outcomes = Vec::new();
+        self.folder.was_empty = false;
+        outcome.again_in =
+            self.hold_deletions(&mut steps).into_iter().chain(outcome.again_in).min();
         for wave in steps.chunk_by(|a, b| (a.0 == Step::Remove) == (b.0 == Step::Remove)) {
-            let taken =
-                stream::iter(wave).map(async |(step, path)| (path, self.take(*step, path).await));
-            outcomes.extend(taken.buffered(TRANSFERS_AT_ONCE).collect::<Vec<_>>().await);
+            self.take(wave, &mut outcome).await?;
         }
-        let mut failure = None;
-        for (path, outcome) in outcomes {
-            match outcome {
-                Ok((known, news)) => {
-                    self.agree(path, known);
-                    // A copy that was kept goes to the board in the next pass.
-                    if news.as_ref().is_some_and(|it| it.0 == "conflict") {
-                        again_in = Some(Duration::ZERO);
-                    }
-                    news.into_iter().for_each(|(action, detail)| self.tell(action, path, detail));
-                }
-                // The other side moved meanwhile.
-                Err(error) if matches!(error.code(), Code::Conflict | Code::NotFound) => {
-                    again_in = Some(Duration::ZERO);
-                }
-                Err(error) => {
-                    obstacles.insert(notice("failed", path, &error.message));
-                    failure = Some(error);
-                }
-            }
-        }
-        if !steps.is_empty() {
-            self.memory.store_agreed(&self.folder).map_err(|it| self.unusable(it))?;
-        }
-        obstacles.difference(&self.told).for_each(|it| self.output.print(it));
-        self.told = obstacles;
-        Ok(Outcome {
-            revision: cursor.after,
-            folders: self.scan.folders.clone(),
-            again_in,
-            failure,
-        })
+        self.memory.tidy(&self.folder).map_err(|it| self.unusable(it))?;
+        outcome.obstacles.difference(&self.told).for_each(|it| self.output.print(it));
+        self.told = std::mem::take(&mut outcome.obstacles);
+        Ok(Outcome { folders: self.scan.folders.clone(), ..outcome })
     }
 
-    fn check_case(&mut self, history_id: u64) -> Result<()> {
-        let (case_id, history) =
-            self.memory.agreed.case.get_or_insert((self.case.id().into(), history_id));
+    fn check_case(&self, history_id: u64) -> Result<()> {
+        let (case_id, history) = &self.memory.case;
         let (code, other) = match (case_id == self.case.id(), *history == history_id) {
             (true, true) => return Ok(()),
             (false, _) => (Code::Invalid, format!("the case {case_id:?}")),
@@ -147,24 +111,32 @@ impl Mirror {
         Err(Error::new(code, message))
     }
 
-    /// The steps in their order, and what stands in the way of other paths.
-    fn plan(&self, board: &BTreeMap<&str, u64>) -> (Vec<(Step, String)>, BTreeSet<Notice>) {
-        let agreed = &self.memory.agreed.files;
-        let skipped = self.scan.skipped.iter().map(|(path, cause)| notice("skipped", path, cause));
-        let (mut steps, mut obstacles) = (Vec::new(), skipped.collect::<BTreeSet<_>>());
+    /// Scans the folder, and returns the steps in their order.
+    fn plan(
+        &mut self,
+        board: &BTreeMap<&str, u64>,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<(Step, String)>> {
+        self.scan = Scan::of(&self.folder, &self.scan);
+        self.folder.check().map_err(|it| self.unusable(it))?;
+        let (agreed, mut rules, mut steps) =
+            (&self.memory.files, Rules::of(&self.folder.path), Vec::new());
+        let skipped: BTreeMap<_, _> =
+            self.scan.skipped.iter().map(|(path, cause)| (&**path, &**cause)).collect();
+        outcome
+            .obstacles
+            .extend(skipped.iter().map(|(path, cause)| notice("skipped", path, cause)));
         let here = agreed.keys().chain(self.scan.paths()).map(String::as_str);
         for path in board.keys().copied().chain(here).unique() {
             let (known, version, hash) =
                 (agreed.get(path), board.get(path).copied(), self.scan.hash(path));
             let is_newer = version != known.map(|it| it.version);
             let is_edited = hash != known.map(|it| &*it.hash);
-            let is_barred = scan::is_reserved(path) || hash.is_none() && !self.folder.lacks(path);
             let step = match (version, hash) {
-                _ if !is_newer && (is_barred || !is_edited) => continue,
-                (Some(_), _) if is_barred => {
-                    let cause =
-                        "the board has it, and here its path is ignored, reserved or a link";
-                    obstacles.insert(notice("skipped", path, cause));
+                _ if !is_newer && !is_edited || skipped.contains_key(path) => continue,
+                (Some(_), None) if rules.leave_out(path) || !self.folder.lacks(path) => {
+                    let cause = "the board has it, and here its path is ignored or out of reach";
+                    outcome.obstacles.insert(notice("skipped", path, cause));
                     continue;
                 }
                 (Some(_), _) if is_newer => Step::Fetch,
@@ -176,7 +148,7 @@ impl Mirror {
             steps.push((step, path.to_owned()));
         }
         steps.sort();
-        (steps, obstacles)
+        Ok(steps)
     }
 
     /// Puts deletions off until they have stopped. If most of the files are then gone, it fetches
@@ -210,67 +182,39 @@ impl Mirror {
         None
     }
 
-    async fn take(&self, step: Step, path: &str) -> Result<Done> {
-        let (artifact, known) = (self.case.artifact(path), self.memory.agreed.files.get(path));
-        let (known_hash, on_disk) = (known.map(|it| &*it.hash), |it| self.unusable_file(it));
-        let conflict =
-            |kept| ("conflict", format!("both sides changed it; yours is kept as {kept}"));
-        Ok(match step {
-            Step::Forget => (None, None),
-            Step::Remove => {
-                let kept =
-                    self.folder.remove(path, known_hash.unwrap_or_default()).map_err(on_disk)?;
-                (
-                    None,
-                    Some(kept.map_or(("removed", "it was deleted on the board".into()), conflict)),
-                )
-            }
-            Step::Fetch => {
-                let found = artifact.read().await?;
-                let author = found.entry.as_ref().map(|it| it.author.clone()).unwrap_or_default();
-                let (version, value) = (found.version(), found.into_value());
-                let (hash, json) = (folder::hash(&value.content), value.format == Format::Json);
-                let news = match self.scan.hash(path) == Some(&hash) {
-                    true => None,
-                    false => {
-                        let kept =
-                            self.folder.put(path, &value.content, known_hash).map_err(on_disk)?;
-                        Some(kept.map_or(
-                            ("fetched", format!("version {version}, by {author}")),
-                            conflict,
-                        ))
-                    }
-                };
-                (Some(Known { version, hash, json }), news)
-            }
-            Step::Send(replaced) => {
-                let content = self.folder.read(path).map_err(on_disk)?;
-                let hash = folder::hash(&content);
-                let value = input::guess(path, content, known.is_some_and(|it| it.json));
-                let (json, expect) =
-                    (value.format == Format::Json, replaced.map_or(Expect::New, Expect::Version));
-                let version = artifact.write(expect, value).await?.revision;
-                let news = match (replaced, known) {
-                    (None, Some(_)) => (
-                        "conflict",
-                        format!("it was deleted on the board; yours is version {version}"),
-                    ),
-                    _ => ("sent", format!("version {version}")),
-                };
-                (Some(Known { version, hash, json }), Some(news))
-            }
-            Step::Delete(version) => {
-                let revision = artifact.delete(Expect::Version(version)).await?.revision;
-                (None, Some(("deleted", format!("at revision {revision}"))))
-            }
-        })
-    }
-
-    fn agree(&mut self, path: &str, known: Option<Known>) {
-        match known {
-            Some(known) => self.memory.agreed.files.insert(path.into(), known),
-            None => self.memory.agreed.files.remove(path),
+    async fn take(&mut self, steps: &[(Step, String)], outcome: &mut Outcome) -> Result<()> {
+        let Self { case, folder, memory, scan, .. } = &*self;
+        let take = async |(step, path): &(Step, String)| {
+            let (artifact, known, found) =
+                (case.artifact(path), memory.files.get(path), scan.hash(path));
+            let place =
+                Place { folder, artifact, path, known, found, takes_any_rules: folder.was_empty };
+            let (known, news) = place.take(*step).await?;
+            memory.note(path, &known).map_err(|it| self.unusable(it))?;
+            let is_conflict = news.as_ref().is_some_and(|it| it.0 == "conflict");
+            news.into_iter().for_each(|(action, detail)| self.tell(action, path, detail));
+            Ok::<_, Error>((known, is_conflict))
         };
+        let taken: Vec<_> =
+            stream::iter(steps).map(take).buffered(TRANSFERS_AT_ONCE).collect().await;
+        for ((_, path), taken) in steps.iter().zip(taken) {
+            match taken {
+                Ok((known, is_conflict)) => {
+                    self.memory.learn(path, known);
+                    // A copy that was kept goes to the board in the next pass.
+                    outcome.again_in = is_conflict.then_some(Duration::ZERO).or(outcome.again_in);
+                }
+                // The other side moved meanwhile.
+                Err(error) if matches!(error.code(), Code::Conflict | Code::NotFound) => {
+                    outcome.again_in = Some(Duration::ZERO);
+                }
+                Err(error) => {
+                    outcome.obstacles.insert(notice("failed", path, &error.message));
+                    outcome.failure = Some(error);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn tell(&self, action: &'static str, path: &str, detail: String) {
@@ -279,16 +223,6 @@ impl Mirror {
 
     fn unusable(&self, cause: io::Error) -> Error {
         unusable(&self.folder.path, cause)
-    }
-
-    /// A file that came or went since the scan is a matter for the next pass.
-    fn unusable_file(&self, cause: io::Error) -> Error {
-        match cause.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists => {
-                Error::new(Code::Conflict, cause.to_string())
-            }
-            _ => self.unusable(cause),
-        }
     }
 }
 

@@ -9,22 +9,12 @@ use std::{
 };
 
 use blackboard_proto::{check_path, limits::ARTIFACT_BYTES};
-use ignore::{WalkBuilder, overrides::OverrideBuilder};
 
-use super::folder::{self, Folder, OWN};
+use super::{
+    folder::{self, Folder},
+    rules,
+};
 
-/// What editors and file managers leave beside a file.
-const LITTER: [&str; 9] = [
-    "*~",
-    ".*.sw?",
-    "4913",
-    ".#*",
-    "#*#",
-    "*___jb_*___",
-    ".goutputstream-*",
-    "*.crswap",
-    ".DS_Store",
-];
 /// A file that changed this recently may change again without its time showing it.
 const CLOCK_STEP_S: i64 = 2;
 
@@ -41,30 +31,11 @@ pub struct Scan {
     pub skipped: Vec<(String, String)>,
 }
 
-/// No such path is read or written. Whoever can write into `.git` can run commands.
-pub fn is_reserved(path: &str) -> bool {
-    path.split('/').any(|name| [".git", OWN].iter().any(|it| name.eq_ignore_ascii_case(it)))
-}
-
-pub fn is_rules(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(".gitignore"))
-}
-
 impl Scan {
     /// Reads only the files that may have changed since `earlier`.
-    pub fn of(folder: &Folder, withheld: &BTreeSet<String>, earlier: &Self) -> Self {
-        let (mut scan, root, withheld) = (Self::default(), folder.path.clone(), withheld.clone());
-        let mut litter = OverrideBuilder::new(&root);
-        for pattern in LITTER {
-            litter.add(&format!("!{pattern}")).expect("it is fixed");
-        }
-        let mut walk = WalkBuilder::new(&root);
-        walk.hidden(false).ignore(false).require_git(false).same_file_system(true);
-        walk.overrides(litter.build().expect("it is fixed")).filter_entry(move |entry| {
-            let path = relative(&root, entry.path());
-            !is_reserved(&path) && !withheld.contains(&path)
-        });
-        for entry in walk.build() {
+    pub fn of(folder: &Folder, earlier: &Self) -> Self {
+        let mut scan = Self::default();
+        for entry in rules::walk(&folder.path).build() {
             match entry.and_then(|it| Ok((it.metadata()?, it.into_path()))) {
                 Ok((about, path)) if about.is_dir() => {
                     scan.folders.insert((path, about.ino()));
@@ -88,19 +59,6 @@ impl Scan {
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
         self.files.keys()
-    }
-
-    /// What lies in its folders, and was passed over.
-    pub fn ignored(&self, folder: &Folder) -> impl Iterator<Item = String> {
-        let folders: BTreeSet<_> = self.folders.iter().map(|it| &it.0).collect();
-        let all = self.folders.iter().flat_map(|it| it.0.read_dir()).flatten().flatten();
-        let others = all.map(|it| it.path()).filter(move |it| !folders.contains(it));
-        let is_seen = |path: &String| {
-            is_reserved(path)
-                || self.files.contains_key(path)
-                || self.skipped.iter().any(|it| it.0 == *path)
-        };
-        others.map(|it| relative(&folder.path, &it)).filter(move |it| !is_seen(it))
     }
 }
 

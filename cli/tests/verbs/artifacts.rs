@@ -76,11 +76,11 @@ async fn an_artifact_is_written_under_a_guard_patched_read_and_compared() {
 async fn the_format_follows_the_content_and_an_export_holds_it() {
     let shell = Shell::start().await;
     shell.feed("artifact write A a.JSON --new", b"{\"n\": 18446744073709551615}").await.succeeded();
-    shell.feed("artifact write A b.json --new", b"{").await.succeeded();
+    shell.feed("artifact write A b.json --new --format text", b"{").await.succeeded();
     shell.feed("artifact write A c --new", b"\xff\x00").await.succeeded();
     assert!(
         shell
-            .feed("artifact write A d --new --format json", b"{")
+            .feed("artifact write A a.JSON --overwrite", b"{")
             .await
             .refused()
             .contains("not JSON")
@@ -118,7 +118,7 @@ async fn a_case_is_opened_forked_merged_and_replayed() {
         shown["expires_at_epoch"]
     );
     assert!(shell.run("merge A B --dry-run").await.succeeded().starts_with("conflict reply"));
-    assert!(shell.run("merge A B").await.refused().contains("both sides changed it"));
+    assert!(shell.run("merge A B").await.refused().contains("both sides changed what was line 1"));
     shell.run("merge A B --theirs").await.succeeded();
     assert_eq!(shell.run("artifact read A reply").await.out, "Sorry!");
 

@@ -7,8 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use blackboard_client::{Case, Expect, Patch};
+use blackboard_client::{Case, Change, Expect, Patch};
 use blackboard_harness::eventually;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::*;
 
@@ -215,21 +216,53 @@ async fn nothing_outside_the_folder_or_ignored_in_it_is_read_or_written() {
         ".env",
         ".git/hooks/pre-commit",
         "x/.GIT/config",
-        ".blackboard-sync/agreed.json",
+        ".blackboard-sync/agreed.jsonl",
+        "build/planted",
         ".gitignore",
     ] {
         put(&case, path, "").await;
     }
-    for _ in 0..2 {
-        assert!(shell.run("sync A work --once").await.out.contains("failed   linked/new"));
+    put(&case, "later/.gitignore", "!.env").await;
+    let told = shell.run("sync A work --once").await;
+    for line in [
+        "failed   linked/new",
+        "failed   .gitignore: the board's version may uncover",
+        "skipped  build/planted",
+    ] {
+        assert!(told.code == 1 && told.out.contains(line), "{told:?}");
     }
+    save(folder.join("later/.env"), "HUSH");
+    shell.run("sync A work --once").await.refused();
     assert_eq!(files(&outside), [("secret".into(), "HUSH".into())].into());
-    assert_eq!(
-        [".env", ".gitignore"].map(|it| fs::read_to_string(folder.join(it)).unwrap()),
-        ["HUSH", ""]
-    );
-    assert!(!folder.join(".git/hooks").exists() && !folder.join("x").exists());
-    assert!(artifacts(&case).await.values().all(|it| it.is_empty()));
+    assert!([".git/hooks", "x", "build/planted"].iter().all(|it| !folder.join(it).exists()));
+    assert!(artifacts(&case).await.values().all(|it| it != b"HUSH"));
+
+    // Rules that only ignore more are taken, and a file that they hide is not passed over in silence.
+    save(folder.join("a.md"), "one");
+    shell.run("sync A work --once").await.refused();
+    put(&case, ".gitignore", "# more\n.env\n*.md\nbuild/\n").await;
+    let told = shell.run("sync A work --once").await.out;
+    assert!(told.contains("fetched  .gitignore") && told.contains("skipped  a.md"), "{told}");
+}
+
+#[tokio::test]
+async fn a_pass_that_is_killed_leaves_nothing_that_passes_for_an_edit() {
+    let (shell, case, folder) = start().await;
+    for batch in 0..10 {
+        let new = |it| Change::put(format!("{batch}/{it}"), Expect::New, "one");
+        case.write((0..100).map(new)).await.unwrap();
+    }
+    let mut running = shell.command("sync A work --once").stdout(Stdio::piped()).spawn().unwrap();
+    let mut told = BufReader::new(running.stdout.take().unwrap()).lines();
+    for _ in 0..20 {
+        told.next_line().await.unwrap();
+    }
+    running.kill().await.unwrap();
+    put(&case, "0/0", "two").await;
+    let revision = case.artifact("0/1").delete(Expect::Anything).await.unwrap().revision;
+    shell.run("sync A work --once").await.succeeded();
+    assert_eq!(case.read(0).await.unwrap().revision, revision);
+    assert!(files(&folder) == artifacts(&case).await);
 }
 
 /// Changes some lines of every `stride`th file, and adds and removes a few files.

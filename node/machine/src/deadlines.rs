@@ -54,7 +54,7 @@ fn settle(state: &mut Transaction<impl View>, deadline: Deadline) -> Result<(), 
     match (due, Application::load(state, ApplicationId(deadline.application))?) {
         (Due::Purge(keys), _) => purge::run(state, keys)?,
         (Due::Token(id), _) => tokens::expire(state, CredentialId::from_hash(&id))?,
-        (Due::Expiry(case_id), Some(it)) => expiry::note(state, &it, case_id, deadline.due_ms),
+        (Due::Expiry(case_id), Some(it)) => expiry::note(state, &it, case_id, deadline.due_ms)?,
         (Due::Erasures(()), Some(it)) => expiry::erase_due(state, &it)?,
         (Due::Evidence(evidence_id), Some(it)) => evidence::discard(state, &it, &evidence_id)?,
         // The application was erased.

@@ -43,10 +43,10 @@ pub fn set(
 /// A lifetime counts from the first entry, so later changes of the limit leave it alone. The default
 /// one holds only while a case has nothing but observations. A fork never outlasts its parent.
 pub fn follow(state: &mut Transaction<impl View>, draft: &mut Draft) {
-    let History { application: id, case_id, head, ancestors } = &mut draft.history;
+    let History { application: id, case_id, head, ancestors, .. } = &mut draft.history;
     let keeps = |fact: &Fact| !matches!(fact.body, Body::Observation(_) | Body::Merged(_));
     let is_kept = draft.facts.iter().any(keeps);
-    if !(draft.is_first || head.provisional && is_kept) {
+    if !(draft.is_first || head.provisional && is_kept && ancestors.is_empty()) {
         return;
     }
     let application = draft.author.application;
@@ -57,13 +57,13 @@ pub fn follow(state: &mut Transaction<impl View>, draft: &mut Draft) {
     let explicit = [application.settings.limits.case_lifetime_ms, opener];
     let explicit = explicit.into_iter().flatten().filter(|_| draft.is_first);
     let explicit_ms = explicit.filter_map(|it| state.end_of(it)).min();
-    let (inherited_ms, is_default) = match ancestors.first() {
-        Some(parent) => (parent.expires_at_ms, parent.provisional),
-        None if is_kept || head.standing || explicit_ms.is_some() => (None, false),
-        None => (state.end_of(application.limits().case_lifetime_ms()), true),
+    let inherited_ms = match ancestors.first() {
+        Some(parent) => parent.expires_at_ms,
+        None if is_kept || head.standing || explicit_ms.is_some() => None,
+        None => state.end_of(application.limits().case_lifetime_ms()),
     };
     let end_ms = explicit_ms.into_iter().chain(inherited_ms).min();
-    head.provisional = is_default && explicit_ms.is_none() && end_ms.is_some();
+    head.provisional = explicit_ms.is_none() && end_ms.is_some();
     if end_ms != head.expires_at_ms {
         set(state, *id, case_id, head, end_ms);
     }
@@ -107,11 +107,23 @@ pub fn note(
     application: &Application,
     case_id: String,
     at_ms: u64,
-) {
+) -> Result<(), Fault> {
+    let case = History::load(state, application.id, &case_id)?.head;
+    if case.origin.is_some() && !case.erased {
+        state.put(keys::case(application.id, &case_id), &case);
+    }
+    // A fork's deadline stays behind when its parent's expiry is put off.
+    if case.erased || case.expires_at_ms != Some(at_ms) {
+        if let Some(end_ms) = case.expires_at_ms.filter(|&end_ms| end_ms > at_ms && !case.erased) {
+            deadlines::schedule(state, end_ms, application.id.0, Due::Expiry(case_id));
+        }
+        return Ok(());
+    }
     let lapse = Lapse { case_id: case_id.clone(), expired_at_ms: at_ms };
     state.put(keys::lapse(application.id, at_ms, &case_id), &lapse);
     schedule_erasure(state, application, at_ms);
     state.wakes.push(Wake::Case { application: application.id, case_id, positions: 0..0 });
+    Ok(())
 }
 
 pub fn schedule_erasure(

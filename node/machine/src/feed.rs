@@ -10,6 +10,7 @@ use crate::{
     Fault, View,
     access::Reader,
     failure::{Failure, refusal},
+    forks,
     history::History,
     ids::Position,
     keys, pages,
@@ -46,7 +47,7 @@ pub fn poll(
     let page_end = after.saturating_add(PAGE_ENTRIES as u64);
     let (mut entries, after, newest) = match &scope {
         Some(Scope::CaseId(case_id)) => {
-            let history = History::accessible(view, reader.application.id, case_id)?;
+            let history = History::for_reader(view, reader, case_id)?;
             let entries = pages::entries(view, &history, after, page_end, max_bytes, Ok)?;
             let reached = after + entries.len() as u64;
             (entries, reached, history.head.revision)
@@ -93,12 +94,13 @@ fn under_prefix(
     for pair in view.scan(keys::entry(id, Position(after + 1))..keys::entry(id, Position(last + 1)))
     {
         let (_, value) = pair?;
-        let entry: Entry = decode(&value)?;
+        let mut entry: Entry = decode(&value)?;
         let position = entry.position;
         if entry.case_id.starts_with(prefix)
             && grants.cover(&entry.case_id)
             && (entry.is_erasure() || is_open(&entry.case_id)?)
         {
+            forks::hide_others(&mut entry, grants);
             entries.push(entry);
         }
         bytes += value.len();

@@ -1,6 +1,6 @@
 //! Starting a case from another's past. `history` says how a fork is then read.
 
-use blackboard_proto::{Code, Error, Fork, Origin, entry::Body};
+use blackboard_proto::{Code, Entry, Error, Fork, Grants, Origin, entry::Body};
 
 use crate::{
     ApplicationId, View,
@@ -20,7 +20,7 @@ pub fn fork(
     draft: &mut Draft,
     Fork { parent_id, at }: Fork,
 ) -> Result<(), Failure> {
-    let History { application, case_id, head, ancestors } = &mut draft.history;
+    let History { application, case_id, head, ancestors, .. } = &mut draft.history;
     let parent = other(state, *application, "the parent", &parent_id)?;
     let revision = parent.revision_at(state, &at)?;
     if !draft.is_first || head.standing {
@@ -52,5 +52,22 @@ pub fn other<'a>(
             Err(Error { code, message: format!("{role}: {message}"), ..Error::default() }.into())
         }
         found => found,
+    }
+}
+
+/// Blanks the ID of a parent or a fork that lies outside the reader's prefixes.
+pub fn hide_others(entry: &mut Entry, grants: &Grants) {
+    let other = match (&mut entry.body, &mut entry.provenance) {
+        (Some(Body::Origin(it)), _) => &mut it.parent_id,
+        (Some(Body::Merged(it)), _) => &mut it.fork_id,
+        (_, Some(it)) => &mut it.fork_id,
+        _ => return,
+    };
+    hide(other, grants);
+}
+
+pub fn hide(case_id: &mut String, grants: &Grants) {
+    if !grants.cover(case_id) {
+        case_id.clear();
     }
 }

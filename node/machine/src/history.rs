@@ -3,12 +3,14 @@
 //! A fork copies nothing. Its entries up to the fork point are its parent's, which never change, so
 //! forking costs the same at any size. Reading a fork looks through the heads of its ancestors.
 
-use blackboard_proto::{Code, Entry, Moment, Omitted, entry::Body, moment::At};
+use blackboard_proto::{Code, Entry, Grants, Moment, Omitted, entry::Body, moment::At};
 use itertools::Itertools;
 
 use crate::{
     ApplicationId, Fault, View,
+    access::Reader,
     failure::{Failure, missing, refusal},
+    forks,
     ids::{CaseNumber, Position},
     keys,
     names::{self, Name},
@@ -23,10 +25,13 @@ pub struct History<'a> {
     pub head: Case,
     /// The parent first.
     pub ancestors: Vec<Case>,
+    /// Those of the agent to whom its entries are shown.
+    shown_to: Option<&'a Grants>,
 }
 
 impl<'a> History<'a> {
-    /// A fork counts as erased from the moment that an ancestor is, before the purge reaches it.
+    /// A fork counts as erased from the moment that an ancestor is, before the purge reaches it. One
+    /// without a lifetime of its own expires whenever its parent now does.
     pub fn new(
         view: &impl View,
         application: ApplicationId,
@@ -38,7 +43,13 @@ impl<'a> History<'a> {
             ancestors.push(view.required(&keys::case(application, &origin.parent_id))?);
         }
         head.erased |= ancestors.last().is_some_and(|it| it.erased);
-        Ok(Self { application, case_id, head, ancestors })
+        ancestors.iter_mut().rev().chain([&mut head]).reduce(|parent, fork| {
+            if fork.provisional {
+                fork.expires_at_ms = parent.expires_at_ms;
+            }
+            fork
+        });
+        Ok(Self { application, case_id, head, ancestors, shown_to: None })
     }
 
     pub fn load(view: &impl View, id: ApplicationId, case_id: &'a str) -> Result<Self, Fault> {
@@ -54,6 +65,17 @@ impl<'a> History<'a> {
         let history = Self::load(view, id, case_id)?;
         history.head.check_access(view.cluster()?.time_ms)?;
         Ok(history)
+    }
+
+    pub fn for_reader(
+        view: &impl View,
+        reader: &Reader<'a>,
+        case_id: &'a str,
+    ) -> Result<Self, Failure> {
+        Ok(Self {
+            shown_to: Some(reader.grants),
+            ..Self::accessible(view, reader.application.id, case_id)?
+        })
     }
 
     /// The revision that `moment` stands for.
@@ -105,7 +127,8 @@ impl<'a> History<'a> {
     /// The entry as this case shows it. A fork takes over neither its parent's own affairs, nor its
     /// receipts.
     pub fn entry(&self, view: &impl View, position: Position) -> Result<Entry, Fault> {
-        let entry: Entry = view.required(&keys::entry(self.application, position))?;
+        let mut entry: Entry = view.required(&keys::entry(self.application, position))?;
+        self.shown_to.into_iter().for_each(|grants| forks::hide_others(&mut entry, grants));
         let (case_id, revision) = (|| self.case_id.to_owned(), entry.revision);
         Ok(match entry.body {
             _ if revision > self.head.inherited() => entry,

@@ -9,8 +9,8 @@ use crate::{
     ApplicationId, Fault, View,
     access::{Administrator, Reader},
     failure::Failure,
+    history::History,
     keys,
-    records::Case,
     view::{Records, decode},
 };
 
@@ -55,9 +55,10 @@ fn page(
     let mut cases = Vec::new();
     for pair in found.by_ref().take(PAGE_ENTRIES) {
         let (key, value) = pair?;
-        let case: Case = decode(&value)?;
+        let case_id = keys::name(&key);
+        let case = History::new(view, id, &case_id, decode(&value)?)?.head;
         cases.push(CaseSummary {
-            case_id: keys::name(&key),
+            case_id,
             revision: case.revision,
             updated_at_ms: case.updated_at_ms,
             expires_at_ms: case.expires_at_ms,

@@ -28,7 +28,7 @@ pub fn outline(
     request: &PlanMergeRequest,
 ) -> Result<PlanMergeResponse, Failure> {
     let merge = request.merge.as_deref().expect("a checked request has one");
-    let parent = History::accessible(view, reader.application.id, &request.case_id)?;
+    let parent = History::for_reader(view, reader, &request.case_id)?;
     let fork = fork_of(view, &parent, &merge.fork_id)?;
     let after_revision = fork.head.merged_through;
     let through_revision = fork.revision_at(view, &merge.through)?.max(after_revision);

@@ -7,6 +7,7 @@ use crate::{
     access::Reader,
     draft::Draft,
     failure::{Failure, refusal, taken},
+    forks,
     history::{History, no_revision},
     ids::{CaseNumber, Position},
     names::Name,
@@ -53,7 +54,7 @@ pub fn describe(
     reader: &Reader,
     GetCaseRequest { case_id, at, .. }: &GetCaseRequest,
 ) -> Result<GetCaseResponse, Failure> {
-    let history = History::accessible(view, reader.application.id, case_id)?;
+    let history = History::for_reader(view, reader, case_id)?;
     let (revision, head) = (history.revision_at(view, at)?, &history.head);
     let mut bodies = Vec::from_iter(history.named(view, Name::Opening, revision)?);
     bodies.extend(history.named(view, Name::Status, revision)?);
@@ -64,7 +65,8 @@ pub fn describe(
             bodies.extend(history.entry(view, Position(version.position))?.body);
         }
     }
-    let (expires_at_ms, origin) = (head.expires_at_ms, head.origin.clone());
+    let (expires_at_ms, mut origin) = (head.expires_at_ms, head.origin.clone());
+    origin.iter_mut().for_each(|it| forks::hide(&mut it.parent_id, reader.grants));
     let mut described = GetCaseResponse { revision, expires_at_ms, origin, ..Default::default() };
     for body in bodies {
         match body {

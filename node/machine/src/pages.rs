@@ -10,7 +10,7 @@ pub fn read(
     reader: &Reader,
     request: &ReadRequest,
 ) -> Result<ReadResponse, Failure> {
-    let history = History::accessible(view, reader.application.id, &request.case_id)?;
+    let history = History::for_reader(view, reader, &request.case_id)?;
     let last = history.revision_at(view, &request.at)?;
     let after = match request.start {
         None => 0,

@@ -82,7 +82,7 @@ pub fn missed_page(
 ) -> Result<Option<ReadResponse>, Fault> {
     let page = caller.as_in(view, |caller, _| {
         let reader = caller.reader(Some(case_id), &None)?;
-        let history = History::accessible(view, reader.application.id, case_id)?;
+        let history = History::for_reader(view, &reader, case_id)?;
         Ok(pages::page(view, &reader, &history, expected_revision, current_revision)?)
     });
     Ok(separate(page)?.ok())

@@ -190,7 +190,7 @@ pub struct Case {
     pub stored_bytes: u64,
     #[prost(bool, tag = "10")]
     pub erased: bool,
-    /// Whether its expiry is the default one, which lasts only while it holds just observations.
+    /// Whether its expiry is none of its own: the default for observations, or a fork's parent's.
     #[prost(bool, tag = "11")]
     pub provisional: bool,
     #[prost(message, optional, boxed, tag = "12")]

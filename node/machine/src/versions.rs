@@ -30,7 +30,7 @@ pub fn read(
     request: &ReadArtifactRequest,
 ) -> Result<ReadArtifactResponse, Failure> {
     let ReadArtifactRequest { case_id, path, at, offset, length, .. } = request;
-    let history = History::accessible(view, reader.application.id, case_id)?;
+    let history = History::for_reader(view, reader, case_id)?;
     let last = history.revision_at(view, at)?;
     let newest = history.versions(view, Name::Artifact(path), last).next().transpose()?;
     let Version { revision, position, deleted, size } =
@@ -52,7 +52,7 @@ pub fn of_path(
     reader: &Reader,
     ListVersionsRequest { case_id, path, at, .. }: &ListVersionsRequest,
 ) -> Result<ListVersionsResponse, Failure> {
-    let history = History::accessible(view, reader.application.id, case_id)?;
+    let history = History::for_reader(view, reader, case_id)?;
     let mut versions = history.versions(view, Name::Artifact(path), history.revision_at(view, at)?);
     let entries =
         versions.by_ref().take(PAGE).map(|it| history.entry(view, Position(it?.position)));
@@ -63,10 +63,10 @@ pub fn of_path(
 
 pub fn list(
     view: &impl View,
-    Reader { application, .. }: &Reader,
+    reader @ Reader { application, .. }: &Reader,
     ListArtifactsRequest { case_id, prefix, at, page, .. }: &ListArtifactsRequest,
 ) -> Result<ListArtifactsResponse, Failure> {
-    let history = History::accessible(view, application.id, case_id)?;
+    let history = History::for_reader(view, reader, case_id)?;
     let last = history.revision_at(view, at)?;
     let first = if page.is_empty() { String::new() } else { first_path(view, &history, page)? };
     let scans = history.strands(last).map(|(case, _)| {

@@ -1,7 +1,7 @@
 //! Working out a merge, from reads that the caller could make itself. The machine then checks that
 //! the plan still holds, so a plan that another write has overtaken is made again.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use blackboard_machine::{self as machine, Caller, Command};
 use blackboard_proto::{
@@ -20,7 +20,8 @@ use crate::{
     three_way::{self, Choice},
 };
 
-const ADVICE: &str = "nothing was merged; settle it in the fork, or merge with ours or theirs";
+const ADVICE: &str =
+    "nothing was merged; decide for ours or theirs, after editing that side if need be";
 
 /// What a fork has done since it was last merged.
 #[derive(Default)]
@@ -96,6 +97,7 @@ impl Service {
         let observed = |&revision| MergeStep { revision, ..MergeStep::default() };
         plan.steps = news.observations.iter().map(observed).collect();
         let mut bytes = news.bytes - news.paths.values().map(|it| it.1).sum::<usize>();
+        let mut time = limits::COMPARING;
         for (path, &(revision, size)) in &news.paths {
             let (_, base) = self.value(caller, fork_id, path, plan.after_revision).await?;
             let (_, theirs) = self.value(caller, fork_id, path, revision).await?;
@@ -104,7 +106,10 @@ impl Service {
             }
             let (version, ours) =
                 self.value(caller, &request.case_id, path, planned.revision).await?;
-            let (choice, conflict) = self.choose([base, ours, theirs], resolution).await;
+            let (choice, conflict) = self.choose(caller, [base, ours, theirs], resolution, &mut time).await.ok_or_else(|| {
+                let message = format!("the texts take too long to compare, at {path:?}; write the version that you want on both sides, or merge in parts");
+                Error::new(Code::TooLarge, message)
+            })?;
             let (settled, combined, size) = match choice {
                 Choice::Ours => (true, None, 0),
                 Choice::Theirs => (false, None, size),
@@ -165,21 +170,27 @@ impl Service {
         }
     }
 
-    /// Comparing texts can take long, so it has one thread, and none that serves.
+    /// Comparing texts can take long, so each tenant has one thread for it, and none that serves. It
+    /// takes from `time`, and gives up when that is spent.
     async fn choose(
         &self,
+        caller: &Caller,
         values: [Option<Value>; 3],
         resolution: Resolution,
-    ) -> (Choice, Option<String>) {
+        time: &mut Duration,
+    ) -> Option<(Choice, Option<String>)> {
         if values[0] == values[1] {
-            return three_way::choose(&values, resolution);
+            return Some((Choice::Theirs, None));
         }
-        let turn = self.comparing.clone().lock_owned().await;
-        let chosen = spawn_blocking(move || {
-            let _turn = turn;
-            three_way::choose(&values, resolution)
+        let turn = self.comparing.lock().entry(caller.tenancy().0).or_default().clone();
+        let (turn, allowed) = (turn.lock_owned().await, *time);
+        let compared = spawn_blocking(move || {
+            let (_turn, started) = (turn, std::time::Instant::now());
+            (three_way::choose(&values, resolution, started + allowed), started.elapsed())
         });
-        chosen.await.expect("comparing texts does not fail")
+        let (chosen, took) = compared.await.expect("comparing texts does not fail");
+        *time = time.checked_sub(took)?;
+        Some(chosen)
     }
 
     async fn ask<R: Typed>(&self, caller: &Caller, request: R) -> Result<R::Response, Error> {

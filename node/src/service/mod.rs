@@ -15,8 +15,10 @@ mod write;
 
 use std::{sync::Arc, time::Instant};
 
-use blackboard_machine::{self as machine, Caller, CredentialId, Fault};
+use blackboard_machine::{self as machine, Caller, CredentialId, Fault, TenantId};
 use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, Token, change::Intent};
+use foldhash::HashMap;
+use parking_lot::Mutex;
 pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
 pub use wakeups::Wakeups;
@@ -38,8 +40,8 @@ pub struct Service {
     read_slots: Shares,
     session_slots: Shares,
     merge_slots: Shares,
-    /// Held while the texts of a merge are compared.
-    comparing: Arc<tokio::sync::Mutex<()>>,
+    /// Each is held while the texts of one of its tenant's merges are compared.
+    comparing: Mutex<HashMap<TenantId, Arc<tokio::sync::Mutex<()>>>>,
     /// The admin token that this node was started with.
     administrator: CredentialId,
 }
@@ -63,7 +65,7 @@ impl Service {
             read_slots: Shares::new(limits::QUEUED_READS),
             session_slots: Shares::new(limits::SESSIONS),
             merge_slots: Shares::new(limits::MERGES),
-            comparing: Arc::default(),
+            comparing: Mutex::default(),
             administrator,
             cluster,
         });
