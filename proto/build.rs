@@ -42,13 +42,26 @@ fn main() -> Result<(), Box<dyn Error>> {
         .boxed(".blackboard.v1.GetCaseResponse.opening")
         .boxed(".blackboard.v1.GetCaseResponse.origin")
         .boxed(".blackboard.v1.ReadArtifactResponse.entry")
+        .boxed(".blackboard.v1.WriteRequest.claim")
+        .boxed(".blackboard.v1.WriteResponse.claim")
+        .boxed(".blackboard.v1.WriteResponse.task")
+        .boxed(".blackboard.v1.GetTaskResponse.task")
+        .boxed(".blackboard.v1.GetFindingResponse.finding")
+        .boxed(".blackboard.v1.GetMessageResponse.mail")
+        .boxed(".blackboard.v1.ListTasksRequest.query")
+        .boxed(".blackboard.v1.ListFindingsRequest.query")
+        .boxed(".blackboard.v1.Entry.body.task")
+        .boxed(".blackboard.v1.Entry.body.plan")
+        .boxed(".blackboard.v1.Entry.body.finding")
+        .boxed(".blackboard.v1.Change.intent.create_task")
+        .boxed(".blackboard.v1.Change.intent.add_finding")
         .type_attribute(".blackboard.v1.Cursor", serde)
         .type_attribute(".blackboard.v1.Filter", serde)
         .field_attribute(
             ".blackboard.v1.Cursor.filter",
             "#[serde(skip_serializing_if = \"Option::is_none\")]",
         )
-        .enum_attribute(".blackboard.v1.Filter.paths", "#[serde(rename_all = \"snake_case\")]")
+        .enum_attribute(".blackboard.v1.Filter.only", "#[serde(rename_all = \"snake_case\")]")
         .enum_attribute(".blackboard.v1.Cursor.scope", "#[serde(rename_all = \"snake_case\")]")
         .compile_fds(schema)?;
     Ok(())
@@ -98,7 +111,9 @@ fn table(operations: &[Operation]) -> String {
 /// Accessors for the fields that mean the same in every request that has them.
 fn shared_fields(operations: &[Operation]) -> String {
     let accessor = |(field, function, borrow, result): (&str, &str, &str, &str)| {
-        let has_it = |it: &&Operation| it.request.field.iter().any(|it| it.name() == field);
+        let has_it = |it: &&Operation| {
+            it.request.field.iter().any(|it| it.name() == field && it.oneof_index.is_none())
+        };
         let arm =
             |it: &Operation| format!("Self::{}(it) => Some({borrow} it.{field}),", it.variant);
         let arms: String = operations.iter().filter(has_it).map(arm).collect();
@@ -114,6 +129,9 @@ fn shared_fields(operations: &[Operation]) -> String {
         [("conversation", "&"), ("conversation_mut", "&mut")].map(|(function, borrow)| {
             ("conversation", function, borrow, "Option<crate::Conversation>")
         });
-    let accessors: String = texts.into_iter().chain(conversation).map(accessor).collect();
+    let waits = [("wait_ms", "&"), ("wait_ms_mut", "&mut")]
+        .map(|(function, borrow)| ("wait_ms", function, borrow, "u32"));
+    let accessors: String =
+        texts.into_iter().chain(conversation).chain(waits).map(accessor).collect();
     format!("impl Operation {{ {accessors} }}")
 }

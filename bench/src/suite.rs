@@ -157,6 +157,18 @@ fn all() -> impl Iterator<Item = Workload> {
         )
         .on(&[Blackboard])
         .target(PauseMs, AtMost(50.0)),
+        new("work", "Claim and complete, 64 workers", Drive::Work { workers: 64 })
+            .times_best_peer(PerSecond, 2.0),
+        new(
+            "long-queue",
+            "Claim, complete and add, 100,000 pending",
+            Drive::LongQueue { pending: 100_000 },
+        )
+        .on(&[Blackboard])
+        .target(OfFewPercent, AtLeast(90.0)),
+        new("stampede", "One task for 1,000 waiting workers", Drive::Stampede { workers: 1000 })
+            .on(&[Blackboard])
+            .target(ClaimsPerTask, AtMost(3.0)),
         erasure("erase", "Erasing a million entries", 1_000_000),
         erasure("erase-more", "Erasing ten million entries", 10_000_000),
         new("backup", "Operating on 200 MB", Drive::Operate { entries: 300_000 }).endurance(),

@@ -6,9 +6,9 @@ use std::{
     path::Path,
 };
 
-use blackboard_client::{Code, Error, Format, Observation, Patch, Result, Value};
+use blackboard_client::{Code, Error, Format, NewStep, Observation, Patch, Result, Value};
 use blackboard_proto::{PatchAction, json, limits::OBSERVATION_BYTES};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::arguments::{
     ToolResult,
@@ -102,10 +102,8 @@ pub fn patches(flags: &Patches) -> Result<Vec<Patch>> {
             ..patch
         }]);
     }
-    let text = file_or_input(flags.patches.as_deref(), read)?;
     let invalid = |cause: String| Error::new(Code::Invalid, format!("--patches: {cause}"));
-    let listed: Vec<Listed> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|it| invalid(it.to_string()))?;
+    let listed = json_list("--patches", flags.patches.as_deref())?;
     let patch = |Listed { action, search, text, occurrence, all }| {
         let name = format!("PATCH_ACTION_{}", action.to_ascii_uppercase().replace('-', "_"));
         let actions = "replace, delete, insert_before, insert_after, append or prepend";
@@ -114,6 +112,43 @@ pub fn patches(flags: &Patches) -> Result<Vec<Patch>> {
         Ok(Patch { occurrence, all, ..Patch::new(action, search, text) })
     };
     listed.into_iter().map(patch).collect()
+}
+
+/// `-` stands for standard input.
+pub fn text(given: String) -> Result<String> {
+    if given == "-" {
+        Ok(file_or_input(None, read)?.trim_start_matches('\u{feff}').into())
+    } else {
+        Ok(given)
+    }
+}
+
+pub fn steps(file: &Path) -> Result<Vec<NewStep>> {
+    #[derive(Deserialize)]
+    #[serde(
+        untagged,
+        deny_unknown_fields,
+        expecting = "a step is a title, or has `title` and `requires`"
+    )]
+    enum Listed {
+        Title(String),
+        Step {
+            title: String,
+            #[serde(default)]
+            requires: Vec<String>,
+        },
+    }
+    let step = |listed| match listed {
+        Listed::Title(title) => NewStep { title, requires: Vec::new() },
+        Listed::Step { title, requires } => NewStep { title, requires },
+    };
+    Ok(json_list("--file", Some(file))?.into_iter().map(step).collect())
+}
+
+fn json_list<T: DeserializeOwned>(flag: &str, file: Option<&Path>) -> Result<Vec<T>> {
+    let text = file_or_input(file, read)?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|cause| Error::new(Code::Invalid, format!("{flag}: {cause}")))
 }
 
 /// No file, or `-`, is standard input.

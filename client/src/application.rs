@@ -5,8 +5,8 @@ use std::time::Duration;
 use blackboard_proto::{
     CreateApplicationRequest, DeployRequest, DeployResponse, EraseApplicationRequest,
     EraseCaseRequest, ExtendCaseRequest, GetApplicationRequest, GetApplicationResponse,
-    ListStoredCasesRequest, ListTokensRequest, ReadExportRequest, SetLimitsRequest,
-    StartExportRequest,
+    ListStoredCasesRequest, ListTokensRequest, ReadExportRequest, ReleaseClaimRequest,
+    SetLimitsRequest, StartExportRequest,
 };
 
 use crate::{
@@ -122,6 +122,15 @@ impl Application {
         let lifetime_ms = lifetime_ms(lifetime);
         let request = ExtendCaseRequest { operation_id, tenant, application, case_id, lifetime_ms };
         Ok(self.client.call(request).await?.expires_at_ms)
+    }
+
+    /// Takes a task from its holder, at no cost of an attempt.
+    pub async fn release_claim(&self, case_id: impl Into<String>, task_id: u64) -> Result<()> {
+        let ((operation_id, tenant, application), case_id) = (self.act(), case_id.into());
+        self.client
+            .call(ReleaseClaimRequest { operation_id, tenant, application, case_id, task_id })
+            .await
+            .map(drop)
     }
 
     /// Erases a case, for good. Its ID stays closed. One that has forks is refused.

@@ -217,7 +217,7 @@ impl Case {
 
     /// The client, unless this handle shows the past.
     pub(crate) fn present(&self) -> Result<&Client> {
-        let message = "the past cannot be changed; write to the case itself, or fork it there";
+        let message = "this works only on the case as it is now, and not at a moment of its past";
         self.at.is_none().then_some(&self.client).ok_or_else(|| Error::new(Code::Invalid, message))
     }
 
@@ -232,7 +232,7 @@ impl Case {
             operation_id,
             expected_revision: Some(expected_revision),
             changes: vec![change],
-            conversation: None,
+            ..WriteRequest::default()
         }
     }
 

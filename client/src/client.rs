@@ -3,11 +3,11 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use blackboard_proto::{
-    Checked, Conversation, IdentifyRequest, ListCasesRequest, Operation, Typed,
+    Checked, Conversation, IdentifyRequest, ListAgentsRequest, ListCasesRequest, Operation, Typed,
 };
 
 use crate::{
-    Case, CaseSummary, Cursor, Identity, Listing, Profile, Result, Subscription,
+    AgentSummary, Case, CaseSummary, Cursor, Identity, Listing, Profile, Result, Subscription,
     link::Link,
     polls::Polls,
     retry::{self, Policy},
@@ -92,6 +92,11 @@ impl Client {
     /// Whose token this is, and what it may do.
     pub async fn identify(&self) -> Result<Identity> {
         self.call(IdentifyRequest {}).await
+    }
+
+    /// The application's agents and people, and whether each is working, waiting or lost.
+    pub async fn agents(&self) -> Result<Vec<AgentSummary>> {
+        Ok(self.call(ListAgentsRequest {}).await?.agents)
     }
 
     /// The case with this ID. It exists, empty, before anyone writes to it.

@@ -28,10 +28,14 @@ mod application;
 mod artifact;
 mod backups;
 mod case;
+mod claim;
 mod client;
 mod dial;
 mod evidence;
+mod findings;
+mod follower;
 mod link;
+mod mail;
 mod members;
 mod polls;
 mod profile;
@@ -39,6 +43,7 @@ mod retry;
 mod router;
 mod session;
 mod subscription;
+mod tasks;
 mod tenant;
 mod tokens;
 mod write;
@@ -49,20 +54,26 @@ pub use backups::{Backup, verify_backup};
 /// Every message of the schema, for [`Client::call`].
 pub use blackboard_proto as proto;
 pub use blackboard_proto::{
-    ApplicationSummary, AuditEvent, CaseSummary, Change, Code, Conflict, Cursor, Entry, EntryKind,
-    Error, Expect, Format, GetCaseResponse as Description, Grants, IdentifyResponse as Identity,
-    Limits, Manifest, Member, Moment, Observation, Opening, Patch,
-    PlanMergeResponse as MergePreview, Quota, ReadArtifactResponse as Version,
-    ReadResponse as Page, Resolution, Role, TenantSummary, Token, TokenState, TokenSummary, Value,
-    WriteResponse as Receipt,
+    AgentSummary, ApplicationSummary, AuditEvent, CaseSummary, Change, Claim as ClaimToken, Code,
+    Conflict, Cursor, Entry, EntryKind, Error, Expect, Finding, FindingQuery, FindingState, Format,
+    GetCaseResponse as Description, GetPlanResponse as PlanState, Grants,
+    IdentifyResponse as Identity, Interest, Limits, Mail, Manifest, Member, MessageKind, Moment,
+    NewFinding, NewMessage, NewStep, NewTask, Observation, Opening, Patch,
+    PlanMergeResponse as MergePreview, Presence, Quota, ReadArtifactResponse as Version,
+    ReadResponse as Page, Reference, Resolution, Role, Severity, Task, TaskAction, TaskQuery,
+    TaskState, TenantSummary, Token, TokenState, TokenSummary, Value, WaitResponse as News,
+    WriteResponse as Receipt, filter::Only,
 };
 pub use case::{Artifacts, Case};
+pub use claim::{Claim, Claiming, Holding};
 pub use client::Client;
 pub use evidence::{Captured, Recorder};
+pub use follower::Follower;
 pub use futures::{Stream, StreamExt, TryStreamExt};
 pub use members::ClusterMember;
 pub use profile::Profile;
 pub use subscription::Subscription;
+pub use tasks::Plan;
 pub use tenant::Tenant;
 pub use tokens::NewToken;
 pub use write::{Merge, Write};

@@ -33,11 +33,8 @@ impl Default for Policy {
 
 pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome {
     let operation = checked.operation();
-    let wait = match operation {
-        Operation::Poll(poll) => Duration::from_millis(poll.wait_ms.into()),
-        _ => Duration::ZERO,
-    };
-    let deadline = Instant::now() + policy.deadline.min(FOREVER) + wait;
+    let (started, wait) = (Instant::now(), Duration::from_millis(operation.patience_ms().into()));
+    let deadline = started + policy.deadline.min(FOREVER) + wait;
     let mut pauses = None;
     // The history in which an earlier attempt may have been applied.
     let mut in_doubt = None;
@@ -49,8 +46,12 @@ pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome 
         if in_doubt.is_some_and(|history_id| history_id != session.history_id) {
             break Error::new(Code::HistoryChanged, "the cluster was rebuilt meanwhile");
         }
-        let attempt_deadline = deadline.min(Instant::now() + ATTEMPT + wait);
-        let error = match timeout_at(attempt_deadline, session.call(operation.clone())).await {
+        let (now, mut attempt) = (Instant::now(), operation.clone());
+        // A retry waits only for what is left of the time.
+        let wait = wait.saturating_sub(now - started);
+        attempt.limit_patience(wait.as_micros().div_ceil(1000) as u32);
+        let attempt_deadline = deadline.min(now + ATTEMPT + wait);
+        let error = match timeout_at(attempt_deadline, session.call(attempt)).await {
             Ok(Some(Ok(answer))) => return Ok(answer),
             Ok(Some(Err(error))) => error,
             Ok(None) | Err(_) => unanswered(operation, &session.url),
@@ -106,7 +107,7 @@ fn unanswered(operation: &Operation, url: &str) -> Error {
 /// A refusal speaks for an earlier attempt only if that attempt can no longer pass either.
 fn after_unknown(operation: &Operation, error: Error) -> Error {
     let overtaken = matches!(operation, Operation::Write(write) if is_overtaken(write, &error));
-    let definite = overtaken || error.code() == Code::OperationConflict;
+    let definite = overtaken || matches!(error.code(), Code::OperationConflict | Code::ClaimLost);
     if definite || error.may_have_applied() { error } else { unknown(error) }
 }
 
@@ -155,6 +156,7 @@ mod tests {
             (Code::Stale, Some(6), true),
             (Code::CaseFull, Some(6), true),
             (Code::OperationConflict, None, true),
+            (Code::ClaimLost, None, true),
             (Code::Stale, Some(4), false),
             (Code::CaseFull, Some(5), false),
             (Code::TooLarge, None, false),

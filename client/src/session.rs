@@ -52,8 +52,7 @@ impl Session {
             let message = format!("the connection to {} closed; try again", self.url);
             return Some(Err(Error::new(Code::Unavailable, message)));
         };
-        let guard =
-            Abandon { session: self, id, waits_on_node: matches!(operation, Operation::Poll(_)) };
+        let guard = Abandon { session: self, id, waits_on_node: operation.patience_ms() > 0 };
         slot.send(Call { id, request: Some(operation.into()) });
         let outcome = reply.await.ok();
         std::mem::forget(guard);

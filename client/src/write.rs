@@ -1,9 +1,15 @@
 //! Writes that are sent when they are awaited.
 
+use std::sync::Arc;
+
 use blackboard_proto::{PlanMergeRequest, WriteRequest, change::Intent};
 use futures::future::BoxFuture;
+use tokio::sync::watch;
 
-use crate::{Case, Change, MergePreview, Moment, Receipt, Resolution, Result, client::fresh_id};
+use crate::{
+    Case, Change, ClaimToken, MergePreview, Moment, Receipt, Resolution, Result, claim::Standing,
+    client::fresh_id,
+};
 
 /// Changes to one case, applied all or nothing. Each takes a revision, in order, and the receipt has
 /// the last.
@@ -13,12 +19,33 @@ pub struct Write {
     case: Case,
     operation_id: Option<String>,
     expected_revision: Option<u64>,
+    claim: Option<Box<ClaimToken>>,
     changes: Vec<Change>,
+    /// It stays last, whatever is added.
+    last: Option<Change>,
+    /// That of a claim which the write ends.
+    ends: Option<Arc<watch::Sender<Standing>>>,
 }
 
 impl Write {
     pub(crate) fn new(case: Case, changes: Vec<Change>) -> Self {
-        Self { case, operation_id: None, expected_revision: None, changes }
+        Self {
+            case,
+            operation_id: None,
+            expected_revision: None,
+            claim: None,
+            changes,
+            last: None,
+            ends: None,
+        }
+    }
+
+    pub(crate) fn ending_in(
+        self,
+        last: Change,
+        ends: Option<Arc<watch::Sender<Standing>>>,
+    ) -> Self {
+        Self { last: Some(last), ends, ..self }
     }
 
     /// Names the write, so that sending it again after a crash returns the first receipt. Without
@@ -30,6 +57,12 @@ impl Write {
     /// Passes only if this is the case's newest revision. A write that publishes needs it.
     pub fn expected_revision(self, revision: u64) -> Self {
         Self { expected_revision: Some(revision), ..self }
+    }
+
+    /// Passes only while the agent has this claim, which may be in another case. If it does not, the
+    /// error is [`ClaimLost`](crate::Code::ClaimLost).
+    pub fn under(self, claim: &ClaimToken) -> Self {
+        Self { claim: Some(claim.clone().into()), ..self }
     }
 
     /// Adds a change to the same write.
@@ -44,11 +77,22 @@ impl IntoFuture for Write {
     type IntoFuture = BoxFuture<'static, Result<Receipt>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { case, operation_id, expected_revision, changes } = self;
+        let Self { case, operation_id, expected_revision, claim, mut changes, last, ends } = self;
+        changes.extend(last);
         let (case_id, operation_id) = (case.id().into(), operation_id.unwrap_or_else(fresh_id));
-        let request =
-            WriteRequest { case_id, operation_id, expected_revision, changes, conversation: None };
-        Box::pin(async move { case.present()?.call(request).await })
+        let request = WriteRequest {
+            case_id,
+            operation_id,
+            expected_revision,
+            changes,
+            claim,
+            conversation: None,
+        };
+        Box::pin(async move {
+            let receipt = case.present()?.call(request).await?;
+            ends.into_iter().for_each(|it| drop(it.send_replace(Standing::Over)));
+            Ok(receipt)
+        })
     }
 }
 
@@ -81,6 +125,11 @@ impl Merge {
     /// See [`Write::operation_id`].
     pub fn operation_id(self, operation_id: impl Into<String>) -> Self {
         Self { write: self.write.operation_id(operation_id), ..self }
+    }
+
+    /// See [`Write::under`].
+    pub fn under(self, claim: &ClaimToken) -> Self {
+        Self { write: self.write.under(claim), ..self }
     }
 
     /// Says what it would do, and changes nothing.

@@ -26,3 +26,9 @@ fn customer_care_keeps_to_its_grants_across_a_restart_a_deployment_and_two_tenan
         assert!(printed.contains(line), "{printed}");
     }
 }
+
+#[test]
+fn the_worker_pool_outlasts_a_dead_worker_a_frozen_one_and_its_leader() {
+    let printed = run(env!("CARGO_BIN_EXE_worker-pool"));
+    assert!(printed.contains("The sum is 136. Each of 31 tasks was completed once"), "{printed}");
+}

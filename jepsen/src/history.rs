@@ -3,8 +3,12 @@
 //! Each append carries the number of its call, in a field that is no part of its content. So an
 //! entry shows which of several calls with one operation ID recorded it.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+};
 
+use blackboard_client::Code;
 use serde::Serialize;
 
 /// Microseconds since the run began.
@@ -192,6 +196,41 @@ pub enum Edited {
     Unknown,
 }
 
+/// What a worker was told.
+#[derive(Clone, Debug)]
+pub enum Told {
+    Claimed { task_id: u64, revision: u64 },
+    Recorded { operation_id: String },
+    Refused { operation_id: String, code: Code },
+}
+
+#[derive(Clone, Copy)]
+pub struct Sent {
+    pub number: u64,
+    pub to: usize,
+    /// `None` if that is unknown.
+    pub recorded: Option<bool>,
+}
+
+/// What became of the numbered messages.
+#[derive(Clone, Default)]
+pub struct Post {
+    pub sent: Vec<Sent>,
+    /// Each time that an agent dealt with a number, and its place in the inbox.
+    pub handled: Vec<(usize, u64, u64)>,
+    pub acknowledged: HashSet<u64>,
+    /// Those that came though they were acknowledged.
+    pub repeated: Vec<u64>,
+}
+
+impl Post {
+    pub fn missed(&self) -> Vec<u64> {
+        let handled: HashSet<_> = self.handled.iter().map(|it| it.1).collect();
+        let recorded = self.sent.iter().filter(|it| it.recorded == Some(true));
+        recorded.map(|it| it.number).filter(|it| !handled.contains(it)).collect()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct History {
     /// The true time at which the run began.
@@ -199,9 +238,19 @@ pub struct History {
     pub operations: Vec<Operation>,
     pub feeds: Vec<Feed>,
     pub edits: Vec<Edit>,
+    pub told: Vec<Told>,
+    pub post: Post,
 }
 
 impl History {
+    /// The writes that were refused to former holders.
+    pub fn fenced_off(&self) -> usize {
+        self.told
+            .iter()
+            .filter(|it| matches!(it, Told::Refused { code: Code::ClaimLost, .. }))
+            .count()
+    }
+
     pub fn recorded_edits(&self) -> usize {
         self.edits.iter().filter(|it| matches!(it.outcome, Edited::Recorded { .. })).count()
     }

@@ -24,7 +24,7 @@ struct Bug {
     edits: &'static [(&'static str, &'static str, &'static str)],
 }
 
-const BUGS: [Bug; 7] = [
+const BUGS: [Bug; 8] = [
     Bug {
         name: "no-sync",
         breaks: "Durable",
@@ -90,6 +90,16 @@ const BUGS: [Bug; 7] = [
             "node/machine/src/artifacts.rs",
             "if expected == current_version",
             "if expected == current_version || expected > 0",
+        )],
+    },
+    Bug {
+        name: "holder-by-name",
+        breaks: "Fenced",
+        faults: &[Fault::Delay],
+        edits: &[(
+            "node/machine/src/tasks/claims.rs",
+            "task.claim == claim.revision",
+            "task.claim >= claim.revision",
         )],
     },
     Bug {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+use blackboard_client::Entry;
 use blackboard_harness::Node;
 use futures::future::join_all;
 use itertools::Itertools;
@@ -37,7 +38,8 @@ pub struct Trial {
 impl Trial {
     pub async fn run(self, out: &Path) -> Result<Verdict> {
         let mut nemesis = Nemesis::start(&self).await?;
-        let mut workload = Workload::start(&nemesis.cluster, &nemesis.gates, self.seed).await?;
+        let mut workload =
+            Workload::start(&nemesis.cluster, &nemesis.gates, self.seed, self.duration).await?;
         let recorder = workload.recorder.clone();
         nemesis.strike(&recorder, self.duration).await?;
 
@@ -46,9 +48,13 @@ impl Trial {
         wait(&mut nemesis, &workload, every_node_writes).await?;
         let recovery = recorder.now() - healed;
         workload.stop_calling().await?;
+        let graph = finished_graph(&mut nemesis, &workload).await?;
         let replicas = settled_replicas(&mut nemesis, &workload).await?;
         let facts = replicas.iter().flatten().next().map_or(&[][..], |facts| facts);
-        wait(&mut nemesis, &workload, || workload.subscribers_have(facts)).await?;
+        wait(&mut nemesis, &workload, || {
+            workload.subscribers_have(facts) && workload.mailers.have_all()
+        })
+        .await?;
         let remains = remains_after_scrubbing(&mut nemesis, &workload).await?;
         let files = edited_files(&mut nemesis, &workload).await?;
         let erasures = workload.administrator.erasures();
@@ -63,6 +69,7 @@ impl Trial {
         let aftermath = Aftermath {
             replicas,
             files,
+            graph,
             recovery,
             needless_losses,
             erasures,
@@ -85,6 +92,22 @@ async fn wait(nemesis: &mut Nemesis, workload: &Workload, done: impl Fn() -> boo
         nemesis.tend(&workload.recorder).await?;
     }
     Ok(())
+}
+
+/// The entries of the workers' case, once they are done or have had their time.
+async fn finished_graph(nemesis: &mut Nemesis, workload: &Workload) -> Result<Vec<Entry>> {
+    let deadline = workload.recorder.now() + 2 * PATIENCE;
+    loop {
+        let is_late = workload.recorder.now() > deadline;
+        if is_late || workload.workers.are_done(&nemesis.cluster).await {
+            match workload.workers.read_log(&nemesis.cluster).await {
+                Err(_) if !is_late => {}
+                graph => return Ok(graph.unwrap_or_default()),
+            }
+        }
+        let next_look = workload.recorder.now() + 500_000;
+        wait(nemesis, workload, || workload.recorder.now() > next_look).await?;
+    }
 }
 
 /// Reads every replica until all agree twice running, since a write of unknown outcome may still

@@ -38,6 +38,8 @@ pub const BATCH_BYTES: usize = 512 << 10;
 pub const BATCHES_IN_FLIGHT: usize = 2;
 /// Reads beyond this, waiting for a quorum check, are refused as overload. It is shared out.
 pub const QUEUED_READS: usize = 50_000;
+/// A listing of agents holds them all while it asks the other nodes, and counts as this many reads.
+pub const LISTING_READS: usize = 500;
 /// Polls beyond this, waiting for an entry, are refused as overload. It is shared out.
 pub const WAITING_POLLS: usize = 75_000;
 /// Sessions beyond this are refused as overload. It is shared out.
@@ -81,6 +83,15 @@ pub const FRAME_BYTES: u32 = 1 << 20;
 /// A client that answers no ping for this long is dropped, with whatever it held.
 pub const CLIENT_KEEPALIVE: Duration = ms(20_000);
 
+// Presence
+
+/// An agent that holds no claim, and has made no call for this long, is lost.
+pub const SILENCE: Duration = ms(60_000);
+/// One whose wait ended this recently is taken to be about to wait again.
+pub const BETWEEN_WAITS: Duration = ms(1000);
+/// With this many tokens noted, a node forgets those that are not waiting. It is above `WAITING_POLLS`.
+pub const SEEN_TOKENS: usize = 100_000;
+
 // Peers
 
 /// A connection attempt that takes longer is tried afresh, so a healed network is soon noticed.
@@ -107,6 +118,8 @@ pub const CLOCK_READING_AGE: Duration = ms(2000);
 
 /// How often a node checks its contact with a quorum, its membership, its deadlines and its log.
 pub const UPKEEP: Duration = ms(100);
+/// A leader that was held up for this long gives leases the grace of a new one.
+pub const STALL: Duration = ms(1000);
 /// How long a stopping leader waits for its successor.
 pub const HANDOVER: Duration = ms(1000);
 /// How long a stopping node waits for its calls to end.

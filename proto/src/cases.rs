@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Artifact, Change, Checkpoint, Code, Cursor, Entry, Error, Moment, Observation, Opening,
-    change::Intent, cursor::Scope, entry::Body, moment::At,
+    Artifact, Change, Checkpoint, Code, Cursor, Entry, Error, FindingEvent, Moment, Observation,
+    Opening, TaskEvent, change::Intent, cursor::Scope, entry::Body, moment::At,
 };
 
 impl Observation {
@@ -110,6 +110,31 @@ impl Entry {
             Some(Body::Artifact(artifact)) => Some(artifact),
             _ => None,
         }
+    }
+
+    /// What happened to a task, if that is what this entry holds.
+    pub fn task(&self) -> Option<&TaskEvent> {
+        match &self.body {
+            Some(Body::Task(event)) => Some(event),
+            _ => None,
+        }
+    }
+
+    /// What happened to a finding, if that is what this entry holds.
+    pub fn finding(&self) -> Option<&FindingEvent> {
+        match &self.body {
+            Some(Body::Finding(event)) => Some(event),
+            _ => None,
+        }
+    }
+
+    /// The agent and the conversation whose write brought it to its case.
+    pub fn writer(&self) -> (&str, &str) {
+        let conversation_id = match self.observation() {
+            Some(it) if self.conversation_id.is_empty() => &it.conversation_id,
+            _ => &self.conversation_id,
+        };
+        (self.provenance.as_ref().map_or(&self.author, |it| &it.merged_by), conversation_id)
     }
 
     /// Whether this is the news that its case was erased. Drop what you kept of the case.

@@ -2,12 +2,14 @@
 //! so that a hopeless request is refused before it is sent.
 
 use crate::{
-    CaptureRequest, Change, Code, Error, IssueTokenRequest, Limits, Manifest, Merge, Moment,
-    Observation, Opening, Operation, PollRequest, Resolution, Role, WriteRequest,
+    AcknowledgeRequest, CaptureRequest, Change, Code, Error, FindingState, FollowRequest,
+    IssueTokenRequest, Limits, ListFindingsRequest, Manifest, Merge, Moment, Observation, Opening,
+    Operation, PollRequest, Resolution, Role, Severity, TaskState, WaitRequest, WriteRequest,
     artifacts::{self, check_path, check_path_prefix},
     change::Intent,
     cursor::Scope,
     json, limits,
+    list_findings_request::Scope as FindingScope,
     moment::At,
     token,
 };
@@ -41,6 +43,7 @@ impl Checked {
 }
 
 fn check(operation: &Operation) -> Result<(), Error> {
+    operation.wait_ms().map_or(Ok(()), |&it| wait(it))?;
     shared_fields(operation)?;
     match operation {
         Operation::Write(it) => write(it),
@@ -53,6 +56,21 @@ fn check(operation: &Operation) -> Result<(), Error> {
         Operation::ListVersions(it) => check_path(&it.path).and_then(|()| moment(&it.at)),
         Operation::ListArtifacts(it) => check_path_prefix(&it.prefix).and_then(|()| moment(&it.at)),
         Operation::PlanMerge(it) => merge(it.merge.as_deref().unwrap_or(&Merge::default())),
+        Operation::RenewClaim(it) => {
+            id("the claim's case", it.claim.as_ref().map_or("", |it| &it.case_id))
+        }
+        Operation::GetPlan(it) => optional_id("the plan's name", &it.name),
+        Operation::GetFinding(it) => moment(&it.at),
+        Operation::ListTasks(it) => {
+            it.query.iter().try_for_each(|it| known::<TaskState>("state", &it.states))
+        }
+        Operation::ListFindings(it) => findings(it),
+        Operation::MarkMail(it) => at_most("messages", it.sequences.len(), limits::PAGE_ENTRIES),
+        Operation::Follow(it) => follow(it),
+        Operation::Wait(WaitRequest { cursor, .. })
+        | Operation::Acknowledge(AcknowledgeRequest { cursor, .. }) => {
+            id("the cursor's name", cursor)
+        }
         Operation::Capture(it) => capture(it),
         Operation::Deploy(it) => match &it.manifest {
             Some(manifest) => Manifest::check_name(&it.application).and_then(|()| manifest.check()),
@@ -96,9 +114,12 @@ fn listing(prefix: &str, after_case_id: &str) -> Result<(), Error> {
     optional_id("after_case_id", after_case_id)
 }
 
-fn write(WriteRequest { changes, expected_revision, .. }: &WriteRequest) -> Result<(), Error> {
+fn write(
+    WriteRequest { case_id, changes, expected_revision, claim, .. }: &WriteRequest,
+) -> Result<(), Error> {
     require(!changes.is_empty(), "the write has no changes; add one")?;
-    count("changes", changes.len(), limits::WRITE_CHANGES)?;
+    at_most("changes in the write", changes.len(), limits::WRITE_CHANGES)?;
+    claim.iter().try_for_each(|it| id("the claim's case", &it.case_id))?;
     let (mut bytes, mut patches, mut publishes) = (0, 0, false);
     for (index, change) in changes.iter().enumerate() {
         let unknown =
@@ -115,12 +136,21 @@ fn write(WriteRequest { changes, expected_revision, .. }: &WriteRequest) -> Resu
         match intent {
             Intent::Publish(_) | Intent::PublishEvidence(_) => publishes = true,
             Intent::Patch(it) => patches += it.patches.len(),
+            Intent::ClaimTask(_) => {
+                require(index + 1 == changes.len(), "a claim must be the write's last change")?;
+            }
+            Intent::UpdateTask(it) if it.action().is_holders() => require(
+                claim
+                    .as_ref()
+                    .is_some_and(|claim| claim.case_id == *case_id && claim.task_id == it.task_id),
+                "only a task's holder may do this; give the write its claim",
+            )?,
             Intent::Fork(_) => require(index == 0, "a fork must be the write's first change")?,
             Intent::Merge(_) => require(changes.len() == 1, "a merge must be a write of its own")?,
             _ => {}
         }
     }
-    count("patches", patches, limits::WRITE_PATCHES)?;
+    at_most("patches in the write", patches, limits::WRITE_PATCHES)?;
     require(
         expected_revision.is_some() || !publishes,
         "publishing needs expected_revision; read the case and send its revision",
@@ -134,6 +164,14 @@ fn intent(intent: &Intent) -> Result<usize, Error> {
         Intent::Put(it) => return it.check(),
         Intent::Patch(it) => return it.check(),
         Intent::Open(it) => return opening(it),
+        Intent::CreateTask(it) => return it.check(),
+        Intent::UpdateTask(it) => return it.check(),
+        Intent::SetPlan(it) => return it.check(),
+        Intent::AddFinding(it) => return it.check(),
+        Intent::Send(it) => return it.check(),
+        Intent::MarkDone(it) => return it.check().map(|()| it.result_summary.len()),
+        Intent::MoveFinding(it) => return it.check().map(|()| it.reason.len()),
+        Intent::ClaimTask(it) => it.check()?,
         Intent::PublishEvidence(evidence_id) => id("evidence_id", evidence_id)?,
         Intent::Delete(it) => artifacts::guard(it.expected_version, it.overwrite)?,
         Intent::SetStatus(status) => id("the status", status)?,
@@ -164,7 +202,7 @@ fn merge(merge: &Merge) -> Result<(), Error> {
     let is_known = Resolution::try_from(merge.resolution).is_ok();
     require(is_known, "the resolution is one that this version lacks")?;
     let steps = merge.plan.as_ref().map_or(0, |it| it.steps.len());
-    count("changes", steps, limits::WRITE_CHANGES)?;
+    at_most("changes in the write", steps, limits::WRITE_CHANGES)?;
     id("fork_id", &merge.fork_id).and_then(|()| moment(&merge.through))
 }
 
@@ -175,12 +213,59 @@ fn moment(moment: &Option<Moment>) -> Result<(), Error> {
     }
 }
 
-fn count(what: &str, count: usize, most: usize) -> Result<(), Error> {
+fn findings(
+    ListFindingsRequest { scope, query, at, .. }: &ListFindingsRequest,
+) -> Result<(), Error> {
+    match scope {
+        Some(FindingScope::CaseId(case_id)) => id("case_id", case_id).and_then(|()| moment(at)),
+        _ => require(at.is_none(), "only one case can be read as it was; name it"),
+    }?;
+    query.iter().try_for_each(|it| {
+        known::<Severity>("severity", &it.severities)
+            .and(known::<FindingState>("state", &it.states))
+    })
+}
+
+fn follow(FollowRequest { cursor, interests, forget, .. }: &FollowRequest) -> Result<(), Error> {
+    id("the cursor's name", cursor)?;
+    require(!forget || interests.is_empty(), "a cursor that is forgotten takes no interests")?;
+    at_most("interests", interests.len(), limits::LIST_ITEMS)?;
+    for interest in interests {
+        optional_id("an interest's case", interest.stem())?;
+        interest.filter.iter().try_for_each(|it| it.check())?;
+    }
+    Ok(())
+}
+
+fn known<E: TryFrom<i32>>(what: &str, values: &[i32]) -> Result<(), Error> {
+    let are_known =
+        values.len() <= limits::LIST_ITEMS && values.iter().all(|&it| E::try_from(it).is_ok());
+    require(are_known, &format!("the query names a {what} that this version lacks"))
+}
+
+pub(crate) fn at_most(what: &str, count: usize, most: usize) -> Result<(), Error> {
     if count > most {
-        let message = format!("a write holds up to {most} {what}; split it");
+        let message = format!("there are {count} {what}, over the {most} allowed; split them");
         return Err(Error::new(Code::TooLarge, message));
     }
     Ok(())
+}
+
+pub(crate) fn wait(wait_ms: u32) -> Result<(), Error> {
+    require(wait_ms <= limits::POLL_WAIT_MS, "wait_ms must be at most 60,000")
+}
+
+pub(crate) fn title(title: &str) -> Result<(), Error> {
+    require(!title.trim().is_empty(), "a title is empty; say what it is about")?;
+    size("a title", title.len(), limits::TITLE_BYTES)
+}
+
+/// A note, a summary or a reason that must say something.
+pub(crate) fn text(what: &str, text: &str) -> Result<(), Error> {
+    if text.trim().is_empty() {
+        return Err(Error::new(Code::Invalid, format!("{what} is empty; say it in a few words")));
+    }
+    size(what, text.len(), limits::NOTE_BYTES)
 }
 
 fn observation(observation: &Observation) -> Result<(), Error> {
@@ -200,7 +285,6 @@ fn capture(request: &CaptureRequest) -> Result<(), Error> {
 }
 
 fn poll(request: &PollRequest) -> Result<(), Error> {
-    require(request.wait_ms <= limits::POLL_WAIT_MS, "wait_ms must be at most 60,000")?;
     request.cursor.iter().flat_map(|it| &it.filter).try_for_each(|it| it.check())?;
     match request.cursor.as_ref().and_then(|cursor| cursor.scope.as_ref()) {
         Some(Scope::CaseId(case_id)) => id("case_id", case_id),
@@ -248,7 +332,7 @@ pub(crate) fn id(field: &str, value: &str) -> Result<(), Error> {
     optional_id(field, value)
 }
 
-fn optional_id(field: &str, value: &str) -> Result<(), Error> {
+pub(crate) fn optional_id(field: &str, value: &str) -> Result<(), Error> {
     if value.len() > limits::ID_BYTES {
         let (bytes, most) = (value.len(), limits::ID_BYTES);
         let message = format!("{field} is {bytes} bytes long; shorten it to {most}");

@@ -1,11 +1,14 @@
-//! Which entries a subscriber wants.
+//! Which entries a subscriber wants, and how far a named cursor has got.
+
+use std::{fmt, str::FromStr};
 
 use crate::{
-    Cursor, Entry, EntryKind, Error, Filter,
+    Code, Cursor, Entry, EntryKind, Error, Filter, FindingState, Interest, Progress,
     artifacts::{check_path, check_path_prefix},
-    check::require,
+    check::{id, require},
     entry::Body,
-    filter::Paths,
+    filter::Only,
+    interest::Scope,
 };
 
 impl Cursor {
@@ -17,13 +20,13 @@ impl Cursor {
 
     /// Delivers only the versions of one artifact.
     pub fn at_path(mut self, path: impl Into<String>) -> Self {
-        self.filter.get_or_insert_default().paths = Some(Paths::Path(path.into()));
+        self.filter.get_or_insert_default().only = Some(Only::Path(path.into()));
         self
     }
 
     /// Delivers only the versions of the artifacts whose paths start with `prefix`.
     pub fn under_path(mut self, prefix: impl Into<String>) -> Self {
-        self.filter.get_or_insert_default().paths = Some(Paths::PathPrefix(prefix.into()));
+        self.filter.get_or_insert_default().only = Some(Only::PathPrefix(prefix.into()));
         self
     }
 }
@@ -36,6 +39,9 @@ impl Filter {
             Some(Body::Omitted(_)) | None => return false,
             Some(Body::Observation(_)) => EntryKind::Observation,
             Some(Body::Artifact(_)) => EntryKind::Artifact,
+            Some(Body::Task(_) | Body::Plan(_)) => EntryKind::Task,
+            Some(Body::Finding(_)) => EntryKind::Finding,
+            Some(Body::Message(_)) => EntryKind::Message,
             Some(
                 Body::Opening(_)
                 | Body::Status(_)
@@ -45,12 +51,17 @@ impl Filter {
             ) => EntryKind::Case,
         };
         let path = entry.artifact().map(|it| &it.path);
-        let is_on_path = match &self.paths {
-            None => true,
-            Some(Paths::Path(wanted)) => path == Some(wanted),
-            Some(Paths::PathPrefix(prefix)) => path.is_some_and(|it| it.starts_with(prefix)),
+        let is_wanted = match (&self.only, &entry.body) {
+            (None, _) => true,
+            (Some(Only::Path(wanted)), _) => path == Some(wanted),
+            (Some(Only::PathPrefix(prefix)), _) => path.is_some_and(|it| it.starts_with(prefix)),
+            (Some(Only::Topic(topic)), Some(Body::Finding(it))) => {
+                it.topic == *topic && it.state() != FindingState::Draft
+            }
+            (Some(Only::ReadyTasks(_)), Some(Body::Task(it))) => !it.readied.is_empty(),
+            _ => false,
         };
-        is_on_path && (self.kinds.is_empty() || self.kinds.contains(&kind.into()))
+        is_wanted && (self.kinds.is_empty() || self.kinds.contains(&kind.into()))
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -59,15 +70,84 @@ impl Filter {
             are_known && self.kinds.len() <= 16,
             "the filter names a kind that this version lacks",
         )?;
-        let artifacts = [EntryKind::Artifact as i32];
+        let kind = match &self.only {
+            None => return Ok(()),
+            Some(Only::Path(path)) => check_path(path).map(|()| EntryKind::Artifact),
+            Some(Only::PathPrefix(prefix)) => {
+                check_path_prefix(prefix).map(|()| EntryKind::Artifact)
+            }
+            Some(Only::Topic(topic)) => id("the topic", topic).map(|()| EntryKind::Finding),
+            Some(Only::ReadyTasks(it)) => {
+                require(*it, "leave ready_tasks out, or set it").map(|()| EntryKind::Task)
+            }
+        }?;
         require(
-            self.paths.is_none() || self.kinds.is_empty() || self.kinds == artifacts,
-            "only artifacts have paths; filter by a path or by kinds",
-        )?;
-        match &self.paths {
-            Some(Paths::Path(path)) => check_path(path),
-            Some(Paths::PathPrefix(prefix)) => check_path_prefix(prefix),
-            None => Ok(()),
-        }
+            self.kinds.is_empty() || self.kinds == [kind as i32],
+            "a path, a topic or readiness already decides the kind; filter by that or by kinds",
+        )
+    }
+}
+
+impl Interest {
+    /// Every entry of one case.
+    pub fn case(case_id: impl Into<String>) -> Self {
+        Self { scope: Some(Scope::CaseId(case_id.into())), filter: None }
+    }
+
+    /// Every entry of the cases under a prefix. `""` is the whole application.
+    pub fn prefix(prefix: impl Into<String>) -> Self {
+        Self { scope: Some(Scope::CasePrefix(prefix.into())), filter: None }
+    }
+
+    /// Only the entries of these kinds.
+    pub fn of_kinds(mut self, kinds: impl IntoIterator<Item = EntryKind>) -> Self {
+        self.filter.get_or_insert_default().kinds = kinds.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Only the entries of a path, a prefix of paths or a topic, or that make a task ready.
+    pub fn only(mut self, only: Only) -> Self {
+        self.filter.get_or_insert_default().only = Some(only);
+        self
+    }
+
+    /// What the ID of each case that it covers starts with.
+    pub fn stem(&self) -> &str {
+        self.scope.as_ref().map_or("", |(Scope::CaseId(it) | Scope::CasePrefix(it))| it)
+    }
+
+    /// Whether the entry is one of those that it names.
+    pub fn covers(&self, entry: &Entry) -> bool {
+        let is_in_scope = match &self.scope {
+            Some(Scope::CaseId(case_id)) => entry.case_id == *case_id,
+            _ => entry.case_id.starts_with(self.stem()),
+        };
+        is_in_scope && self.filter.as_ref().is_none_or(|it| it.passes(entry))
+    }
+}
+
+/// The progress as one word, for a command line or a file.
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{:016x}", self.position, self.sequence, self.history_id)
+    }
+}
+
+impl FromStr for Progress {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parse = || {
+            let mut parts = text.splitn(3, '.');
+            let (position, sequence) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+            Some(Self {
+                position,
+                sequence,
+                history_id: u64::from_str_radix(parts.next()?, 16).ok()?,
+            })
+        };
+        parse().ok_or_else(|| {
+            Error::new(Code::Invalid, "that is no progress; give the one that waiting printed")
+        })
     }
 }

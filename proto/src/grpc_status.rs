@@ -68,7 +68,7 @@ impl Error {
 
 fn grpc_code(code: Code) -> GrpcCode {
     match code {
-        Code::Stale => GrpcCode::Aborted,
+        Code::Stale | Code::ClaimLost => GrpcCode::Aborted,
         Code::OperationConflict | Code::Conflict => GrpcCode::AlreadyExists,
         Code::Unauthenticated => GrpcCode::Unauthenticated,
         Code::Denied => GrpcCode::PermissionDenied,

@@ -10,13 +10,17 @@ mod cases;
 mod check;
 mod error;
 mod filters;
+mod findings;
 #[cfg(feature = "grpc")]
 mod grpc_status;
 pub mod json;
 pub mod limits;
 mod manifest;
+mod messages;
 mod operation;
+mod tasks;
 mod token;
+mod words;
 
 include!(concat!(env!("OUT_DIR"), "/blackboard.v1.rs"));
 
@@ -25,7 +29,9 @@ pub use check::Checked;
 pub use operation::{Outcome, Typed};
 pub use request::Operation;
 pub use response::Answer;
+pub use tasks::Requirement;
 pub use token::Token;
+pub use words::Word;
 
 /// The schema as an encoded `FileDescriptorSet`, for gRPC reflection.
 pub const SCHEMA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.bin"));
@@ -34,3 +40,6 @@ pub const SCHEMA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.bin")
 pub const DEFAULT_TENANT: &str = "default";
 /// The application that a new cluster starts with.
 pub const DEFAULT_APPLICATION: &str = "default";
+
+/// The cursor that every agent has without declaring it.
+pub const DEFAULT_CURSOR: &str = "default";

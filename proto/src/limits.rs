@@ -12,6 +12,18 @@ pub const WRITE_PATCHES: usize = 100;
 pub const ARTIFACT_BYTES: usize = 1 << 20;
 /// The most bytes in a case's goal and metadata, which other agents' prompts will hold.
 pub const OPENING_BYTES: usize = 64 << 10;
+/// The longest title of a task or a finding, in bytes.
+pub const TITLE_BYTES: usize = 1024;
+/// The most bytes in a task's description, a finding's content or a message.
+pub const TEXT_BYTES: usize = 64 << 10;
+/// The most bytes in a note, a summary, a reason or a plan's reasoning. One answer holds many.
+pub const NOTE_BYTES: usize = 16 << 10;
+/// The most dependencies, references, results, steps, capabilities or interests in one list.
+pub const LIST_ITEMS: usize = 100;
+/// The most facts that a task requires.
+pub const REQUIREMENTS: usize = 16;
+/// How long a lease may last.
+pub const LEASE_MS: std::ops::RangeInclusive<u64> = 1000..=7 * 24 * 60 * 60 * 1000;
 /// The most content in a write. With its IDs, such a write still fits in a message.
 pub const WRITE_BYTES: usize = 3 << 20;
 /// The most JSON in one observation.

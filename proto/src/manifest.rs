@@ -80,13 +80,45 @@ impl Member {
 impl Grants {
     /// Every grant, for every case.
     pub fn all() -> Self {
-        Self { read: true, publish: true, artifacts: true, manage: true, case_prefixes: Vec::new() }
+        Self {
+            read: true,
+            publish: true,
+            artifacts: true,
+            manage: true,
+            tasks: true,
+            work: true,
+            sign_off: true,
+            plans: true,
+            findings: true,
+            case_prefixes: Vec::new(),
+        }
     }
 
     /// Each grant, under the name that an application's files give it.
-    pub fn named(&self) -> [(&'static str, bool); 4] {
-        let &Self { read, publish, artifacts, manage, case_prefixes: _ } = self;
-        [("read", read), ("publish", publish), ("artifacts", artifacts), ("manage", manage)]
+    pub fn named(&self) -> [(&'static str, bool); 9] {
+        let &Self {
+            read,
+            publish,
+            artifacts,
+            manage,
+            tasks,
+            work,
+            sign_off,
+            plans,
+            findings,
+            case_prefixes: _,
+        } = self;
+        [
+            ("read", read),
+            ("publish", publish),
+            ("artifacts", artifacts),
+            ("manage", manage),
+            ("tasks", tasks),
+            ("work", work),
+            ("sign_off", sign_off),
+            ("plans", plans),
+            ("findings", findings),
+        ]
     }
 
     /// Whether the grants reach this case.

@@ -1,6 +1,8 @@
 //! Ties each request message to its response, from the table that the build derives.
 
-use crate::{Answer, Code, Error, Operation, Request, Response};
+use crate::{
+    Answer, ClaimTask, Code, Error, Operation, Request, Response, WriteRequest, change::Intent,
+};
 
 include!(concat!(env!("OUT_DIR"), "/operations.rs"));
 
@@ -61,6 +63,41 @@ macro_rules! implement {
 }
 
 with_operations!(implement);
+
+impl Operation {
+    /// How long the node may hold it, waiting for something to happen.
+    pub fn patience_ms(&self) -> u32 {
+        match self {
+            Self::Write(write) => write.claiming().map_or(0, |it| it.wait_ms),
+            other => other.wait_ms().copied().unwrap_or(0),
+        }
+    }
+
+    /// Shortens that time to at most `most_ms`.
+    pub fn limit_patience(&mut self, most_ms: u32) {
+        let limit = |wait_ms: &mut u32| *wait_ms = most_ms.min(*wait_ms);
+        match self {
+            Self::Write(write) => {
+                if let Some(Intent::ClaimTask(it)) =
+                    write.changes.last_mut().and_then(|it| it.intent.as_mut())
+                {
+                    limit(&mut it.wait_ms);
+                }
+            }
+            other => other.wait_ms_mut().into_iter().for_each(limit),
+        }
+    }
+}
+
+impl WriteRequest {
+    /// Its claim of a task, which can only be its last change.
+    pub fn claiming(&self) -> Option<&ClaimTask> {
+        match self.changes.last()?.intent.as_ref()? {
+            Intent::ClaimTask(claim) => Some(claim),
+            _ => None,
+        }
+    }
+}
 
 impl From<Operation> for Request {
     fn from(operation: Operation) -> Self {

@@ -30,6 +30,7 @@ pub enum Metric {
     OfFewPercent,
     ForkMs,
     MergeMs,
+    ClaimsPerTask,
 }
 
 impl Metric {
@@ -53,9 +54,10 @@ impl Metric {
             Self::BackupS => "backup, s",
             Self::RestoreS => "restore, s",
             Self::CatchUpS => "catch-up, s",
-            Self::OfFewPercent => "% of the rate at 10 versions",
+            Self::OfFewPercent => "% of the rate with few",
             Self::ForkMs => "fork, ms",
             Self::MergeMs => "merge, ms",
+            Self::ClaimsPerTask => "claims tried for each",
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use blackboard_client::{
-    Case, Cursor, Entry, Error, Expect, StreamExt, Token, TryStreamExt,
+    Case, Cursor, Entry, Error, Expect, NewTask, StreamExt, Token, TryStreamExt,
     proto::{WriteRequest, blackboard_client::BlackboardClient},
 };
 use blackboard_harness::{Cluster, Plan, Signal};
@@ -15,7 +15,7 @@ use blackboard_load::{
 use itertools::Itertools;
 use tonic::{async_trait, metadata::AsciiMetadataValue, transport::Channel};
 
-use super::{Appended, Connection, Deliveries, Deployment, SHARED_CASE};
+use super::{Appended, Connection, Deliveries, Deployment, Queue, SHARED_CASE};
 
 pub struct Nodes {
     cluster: Cluster,
@@ -60,6 +60,10 @@ impl Deployment for Nodes {
         Ok(Arc::new(Paths(self.cluster.client_of(node, &self.token).case(SHARED_CASE))))
     }
 
+    async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {
+        Ok(Arc::new(self.cluster.client_of(node, &self.token).case("queue")))
+    }
+
     async fn replay(&self, node: usize) -> Result<Deliveries> {
         let client = self.cluster.client_of(node, &self.token);
         let (entries, shared) = (client.subscribe(Cursor::prefix("", 0)), client.case(SHARED_CASE));
@@ -77,6 +81,20 @@ impl Deployment for Nodes {
 
     fn as_blackboard(&mut self) -> Option<&mut Cluster> {
         Some(&mut self.cluster)
+    }
+}
+
+#[async_trait]
+impl Queue for Case {
+    async fn add(&self, payloads: Vec<String>) -> Result<()> {
+        let task = |description| NewTask { description, .."task".into() }.into();
+        Ok(self.write(payloads.into_iter().map(task)).await.map(drop)?)
+    }
+
+    async fn work(&self, _: usize) -> Result<Vec<u8>> {
+        let claim = self.claim().await?.context("the queue ran dry")?;
+        claim.complete("done").await?;
+        Ok(claim.task().terms.as_ref().context("it has no terms")?.description.clone().into())
     }
 }
 
@@ -125,7 +143,7 @@ impl Connection for Unary {
             operation_id: id.to_string(),
             expected_revision: Some(expected),
             changes: vec![observation(payload).into()],
-            conversation: None,
+            ..WriteRequest::default()
         });
         request.metadata_mut().insert("authorization", self.authorization.clone());
         appended(match self.stub.clone().write(request).await {

@@ -1,19 +1,29 @@
 //! etcd gets its cheapest equivalent: one key a case, a transaction on the key's version, and no
 //! receipts. The key's history stands for the case's entries.
 
-use std::{fs, path::Path, process::Command, sync::Arc};
+use std::{
+    fs,
+    path::Path,
+    process::Command,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use anyhow::{Context, Result, ensure};
 use blackboard_harness::{Signal, eventually};
 use etcd_client::{
-    Certificate, Client, Compare, CompareOp, ConnectOptions, GetOptions, KeyValue, TlsOptions, Txn,
-    TxnOp, TxnOpResponse, WatchOptions, WatchStream,
+    Certificate, Client, Compare, CompareOp, ConnectOptions, GetOptions, KeyValue, PutOptions,
+    TlsOptions, Txn, TxnOp, TxnOpResponse, WatchOptions, WatchStream,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use tonic::async_trait;
 
-use super::{Appended, Connection, Deliveries, Deployment, NODES, processes::Processes};
+use super::{
+    Appended, Connection, Deliveries, Deployment, LEASE, NODES, Queue, processes::Processes,
+};
 use blackboard_load::ledger;
 
 pub struct Members(Processes);
@@ -91,11 +101,63 @@ impl Deployment for Members {
         Ok(Arc::new(Connected(self.client(nodes[0]).await?)))
     }
 
+    async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {
+        let mut client = self.client(node).await?;
+        let lease = client.lease_grant(LEASE.as_secs() as i64, None).await?.id();
+        Ok(Arc::new(Keys {
+            client,
+            lease,
+            added: AtomicU64::default(),
+            handed_out: AtomicU64::default(),
+        }))
+    }
+
     async fn replay(&self, node: usize) -> Result<Deliveries> {
         let everything = WatchOptions::new().with_all_keys().with_start_revision(1);
         let mut watches =
             self.client(node).await?.watch_client().max_decoding_message_size(1 << 30);
         Ok(deliveries(watches.watch("", Some(everything)).await?))
+    }
+}
+
+/// A key for each task. A claim puts a leased key beside it, and a completion deletes both.
+///
+/// It is kinder than etcd's own recipe, in which all workers search and then race for the first key:
+/// here they are told which to take, so no transaction fails and nothing is searched.
+struct Keys {
+    client: Client,
+    lease: i64,
+    added: AtomicU64,
+    handed_out: AtomicU64,
+}
+
+#[async_trait]
+impl Queue for Keys {
+    async fn add(&self, payloads: Vec<String>) -> Result<()> {
+        let put = |payload| {
+            TxnOp::put(format!("task/{}", self.added.fetch_add(1, Relaxed)), payload, None)
+        };
+        let puts = payloads.into_iter().map(put).collect_vec();
+        Ok(self.client.kv_client().txn(Txn::new().and_then(puts)).await.map(drop)?)
+    }
+
+    async fn work(&self, worker: usize) -> Result<Vec<u8>> {
+        let (number, holder) = (self.handed_out.fetch_add(1, Relaxed), worker.to_string());
+        let [task, claim] = ["task", "claim"].map(|it| format!("{it}/{number}"));
+        let hold = TxnOp::put(&*claim, &*holder, Some(PutOptions::new().with_lease(self.lease)));
+        let take = Txn::new()
+            .when([Compare::version(&*claim, CompareOp::Equal, 0)])
+            .and_then([hold, TxnOp::get(&*task, None)]);
+        let [_, TxnOpResponse::Get(found)] =
+            &self.client.kv_client().txn(take).await?.op_responses()[..]
+        else {
+            anyhow::bail!("the task was taken")
+        };
+        let end = Txn::new()
+            .when([Compare::value(&*claim, CompareOp::Equal, holder)])
+            .and_then([task, claim].map(|it| TxnOp::delete(it, None)));
+        ensure!(self.client.kv_client().txn(end).await?.succeeded(), "the claim was lost");
+        Ok(found.kvs().first().context("the queue ran dry")?.value().into())
     }
 }
 

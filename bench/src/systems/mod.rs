@@ -15,6 +15,8 @@ use serde::Serialize;
 use tonic::async_trait;
 
 pub const NODES: usize = 3;
+/// Blackboard's default.
+const LEASE: std::time::Duration = std::time::Duration::from_mins(15);
 
 #[derive(Args)]
 pub struct Programs {
@@ -82,6 +84,8 @@ pub trait Deployment: Send + Sync {
         self.connect(&[node]).await
     }
 
+    async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>>;
+
     /// Everything stored, from the start.
     async fn replay(&self, node: usize) -> Result<Deliveries>;
 
@@ -89,4 +93,13 @@ pub trait Deployment: Send + Sync {
     fn as_blackboard(&mut self) -> Option<&mut blackboard_harness::Cluster> {
         None
     }
+}
+
+/// Tasks that are held by one worker at a time, and come back if it dies.
+#[async_trait]
+pub trait Queue: Send + Sync {
+    async fn add(&self, payloads: Vec<String>) -> Result<()>;
+
+    /// Takes a task, and returns its payload once its completion is acknowledged.
+    async fn work(&self, worker: usize) -> Result<Vec<u8>>;
 }

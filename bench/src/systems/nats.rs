@@ -6,22 +6,23 @@ use std::{error::Error, fs, path::Path, process::Command, sync::Arc};
 use anyhow::{Context as _, Result};
 use async_nats::jetstream::{
     self, Context, ErrorCode,
-    consumer::push::OrderedConfig,
+    consumer::{PullConsumer, pull, push::OrderedConfig},
     message::PublishMessage,
-    stream::{Config, Stream},
+    stream::{Config, RetentionPolicy, Stream},
 };
 use blackboard_harness::{Signal, eventually};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use itertools::Itertools;
 use tonic::async_trait;
 
 use super::{
-    Appended, Connection, Deliveries, Deployment, NODES,
+    Appended, Connection, Deliveries, Deployment, LEASE, NODES, Queue,
     processes::{Certificates, Processes},
 };
 use blackboard_load::ledger;
 
 const STREAM: &str = "cases";
+const TASKS: &str = "tasks";
 const SUBJECTS: &str = "case.";
 /// Another append to the subject is on its way, so the sequence is not known yet.
 const IN_FLIGHT: ErrorCode = ErrorCode(10164);
@@ -111,6 +112,35 @@ impl Deployment for Servers {
         Ok(Arc::new(self.client(nodes[0]).await?))
     }
 
+    async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {
+        let config = Config {
+            name: TASKS.into(),
+            retention: RetentionPolicy::WorkQueue,
+            num_replicas: NODES,
+            ..Config::default()
+        };
+        let stream = self.client(node).await?.context.create_stream(config).await?;
+        let workers = pull::Config {
+            durable_name: Some("workers".into()),
+            ack_wait: LEASE,
+            ..Default::default()
+        };
+        let leader = stream
+            .create_consumer(workers)
+            .await?
+            .cached_info()
+            .cluster
+            .clone()
+            .and_then(|it| it.leader);
+        let context = jetstream::new(
+            self.dial(leader.context("no leader")?.trim_start_matches('n').parse()?).await?,
+        );
+        Ok(Arc::new(WorkQueue {
+            consumer: context.get_consumer_from_stream("workers", TASKS).await?,
+            context,
+        }))
+    }
+
     async fn replay(&self, node: usize) -> Result<Deliveries> {
         // After a failover, a consumer may be placed on the server that is gone.
         let consume = || async { self.client(node).await.ok()?.consume(">").await.ok() };
@@ -171,6 +201,29 @@ impl Connection for Client {
     async fn subscribe(&self, cases: &[String]) -> Result<Vec<Deliveries>> {
         let consumers: Vec<_> = cases.iter().map(|case| self.consume(case)).collect();
         stream::iter(consumers).buffered(8).try_collect().await
+    }
+}
+
+/// A stream with work-queue retention and one durable consumer, through that consumer's leader.
+struct WorkQueue {
+    context: Context,
+    consumer: PullConsumer,
+}
+
+#[async_trait]
+impl Queue for WorkQueue {
+    async fn add(&self, payloads: Vec<String>) -> Result<()> {
+        let publish = async |payload: String| {
+            anyhow::Ok(self.context.publish(TASKS, payload.into()).await?.await?)
+        };
+        try_join_all(payloads.into_iter().map(publish)).await.map(drop)
+    }
+
+    async fn work(&self, _: usize) -> Result<Vec<u8>> {
+        let message = self.consumer.fetch().max_messages(1).messages().await?.next().await;
+        let message = message.context("the queue ran dry")?.map_err(anyhow::Error::from_boxed)?;
+        message.double_ack().await.map_err(anyhow::Error::from_boxed)?;
+        Ok(message.payload.to_vec())
     }
 }
 

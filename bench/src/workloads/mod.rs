@@ -5,6 +5,7 @@ mod artifacts;
 mod endurance;
 mod failover;
 mod operations;
+mod queues;
 mod subscribers;
 mod throughput;
 
@@ -36,6 +37,9 @@ pub enum Drive {
     Evidence { agents: usize },
     Newest { versions: usize },
     Forks { artifacts: usize },
+    Work { workers: usize },
+    LongQueue { pending: usize },
+    Stampede { workers: usize },
     Erase { entries: usize },
     Operate { entries: usize },
     Stop(blackboard_harness::Signal),
@@ -69,6 +73,9 @@ impl Bench {
             Drive::Evidence { agents } => self.evidence(agents).await,
             Drive::Newest { versions } => self.newest_version(versions).await,
             Drive::Forks { artifacts } => self.fork_and_merge(artifacts).await,
+            Drive::Work { workers } => self.work(workers).await,
+            Drive::LongQueue { pending } => self.long_queue(pending).await,
+            Drive::Stampede { workers } => self.stampede(workers).await,
             Drive::Erase { entries } => self.erase(entries).await,
             Drive::Operate { entries } => self.operate(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,

@@ -2,10 +2,10 @@
 
 use std::{convert::Infallible, num::NonZero, path::PathBuf};
 
-use blackboard_client::{Expect, Moment};
+use blackboard_client::{Expect, Moment, Write};
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 
-use super::Conversation;
+use super::{Conversation, Fence};
 use crate::units;
 
 #[derive(Subcommand)]
@@ -45,6 +45,8 @@ pub enum Sharing {
         fork: String,
         #[command(flatten)]
         operation: Operation,
+        #[command(flatten)]
+        fence: Fence,
     },
     /// Bring what a fork has done into its parent, all or nothing
     Merge(Merge),
@@ -176,6 +178,8 @@ pub struct Changed {
     #[command(flatten)]
     pub operation: Operation,
     #[command(flatten)]
+    pub fence: Fence,
+    #[command(flatten)]
     pub conversation: Conversation,
 }
 
@@ -278,6 +282,18 @@ pub struct Mirror {
     pub conversation: Conversation,
 }
 
+impl Operation {
+    pub fn name(self, write: Write) -> Write {
+        self.operation_id.into_iter().fold(write, Write::operation_id)
+    }
+}
+
+impl Fence {
+    pub fn guard(&self, write: Write) -> Write {
+        self.claim.iter().fold(write, Write::under)
+    }
+}
+
 impl Guard {
     pub fn expect(&self) -> Expect {
         match self.expected_version {
@@ -289,6 +305,6 @@ impl Guard {
 }
 
 /// No checkpoint is named by a number.
-fn moment(text: &str) -> Result<Moment, Infallible> {
+pub fn moment(text: &str) -> Result<Moment, Infallible> {
     Ok(text.parse::<u64>().map_or_else(|_| text.into(), Moment::from))
 }

@@ -2,16 +2,25 @@
 
 pub mod administration;
 pub mod artifacts;
+pub mod coordination;
 pub mod operations;
+pub mod tasks;
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use blackboard_client::{ClaimToken, EntryKind, Only};
+use blackboard_proto::{Filter, Word};
+use clap::{
+    ArgGroup, Args, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use clap_complete::Shell;
+use itertools::Itertools;
 
 use self::{
     administration::{Administration, TenantName},
     artifacts::{Sharing, Viewed},
+    coordination::Coordination,
     operations::Operations,
 };
 
@@ -68,6 +77,8 @@ pub enum Verb {
     },
     #[command(flatten)]
     Sharing(Sharing),
+    #[command(flatten)]
+    Coordination(Coordination),
     /// Record a tool's result as evidence, and print the handle that the agent can publish (host)
     Capture(Capture),
     /// Show whose the token is, and what it may do
@@ -106,7 +117,16 @@ pub struct Publish {
     #[command(flatten)]
     pub result: ToolResult,
     #[command(flatten)]
+    pub fence: Fence,
+    #[command(flatten)]
     pub conversation: Conversation,
+}
+
+#[derive(Args)]
+pub struct Fence {
+    /// Refuse unless the agent still has this claim of a task
+    #[arg(long)]
+    pub claim: Option<ClaimToken>,
 }
 
 #[derive(Args)]
@@ -169,15 +189,8 @@ pub struct Watch {
     /// Refuse to resume in any history but this, the history_id of an earlier watch
     #[arg(long, value_name = "ID", value_parser = |text: &str| u64::from_str_radix(text, 16))]
     pub history: Option<u64>,
-    /// Only entries of these kinds
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
-    pub kind: Vec<Kind>,
-    /// Only the versions of this artifact
-    #[arg(long)]
-    pub path: Option<String>,
-    /// Only the versions of the artifacts whose paths start with this
-    #[arg(long, value_name = "PREFIX", conflicts_with = "path")]
-    pub path_prefix: Option<String>,
+    #[command(flatten)]
+    pub wanted: Wanted,
     /// Exit after this many entries
     #[arg(long, value_name = "N")]
     pub count: Option<usize>,
@@ -185,10 +198,40 @@ pub struct Watch {
     pub conversation: Conversation,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Kind {
-    Observation,
-    Artifact,
-    /// Openings, statuses, checkpoints, forks and merges
-    Case,
+#[derive(Args)]
+pub struct Wanted {
+    /// The entries of these kinds; case is for openings, statuses, checkpoints, forks and merges
+    #[arg(long, value_delimiter = ',', value_parser = words::<EntryKind>(), ignore_case = true)]
+    kind: Vec<EntryKind>,
+    /// The versions of this artifact
+    #[arg(long)]
+    path: Vec<String>,
+    /// The versions of the artifacts whose paths start with this
+    #[arg(long, value_name = "PREFIX")]
+    path_prefix: Vec<String>,
+    /// The findings on this topic
+    #[arg(long, value_name = "NAME")]
+    topic: Vec<String>,
+    /// The entries that make a task ready
+    #[arg(long)]
+    ready_tasks: bool,
+}
+
+impl Wanted {
+    /// An entry is wanted if it passes any of them. There is at least one.
+    pub fn filters(self) -> Vec<Option<Filter>> {
+        let only = (self.path.into_iter().map(Only::Path))
+            .chain(self.path_prefix.into_iter().map(Only::PathPrefix))
+            .chain(self.topic.into_iter().map(Only::Topic))
+            .chain(self.ready_tasks.then_some(Only::ReadyTasks(true)));
+        let kinds: Vec<i32> = self.kind.into_iter().map(Into::into).collect();
+        let kinds = (!kinds.is_empty()).then_some(Filter { kinds, only: None });
+        let filters = only.map(|it| Filter { kinds: Vec::new(), only: Some(it) }).chain(kinds);
+        filters.map(Some).pad_using(1, |_| None).collect()
+    }
+}
+
+fn words<W: Word + Send + Sync + 'static>() -> impl TypedValueParser<Value = W> {
+    PossibleValuesParser::new(W::all().map(W::word))
+        .map(|it| W::from_word(&it).expect("it is one of them"))
 }

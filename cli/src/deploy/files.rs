@@ -33,7 +33,7 @@ pub fn read(folder: &Path) -> Result<(String, Manifest)> {
             name: person.name,
             description: person.description.unwrap_or_default(),
             person: true,
-            grants: Some(Grants { read: true, ..Grants::default() }),
+            grants: Some(Grants { read: true, sign_off: true, ..Grants::default() }),
             ..Member::default()
         };
         members.insert(member.name.clone(), member);
@@ -89,6 +89,11 @@ fn agent(folder: &Path, listing: &Source, name: &Text, names: &Names) -> Result<
             publish: keys.publish,
             artifacts: keys.artifacts,
             manage: keys.manage,
+            tasks: keys.tasks,
+            work: keys.work,
+            sign_off: keys.sign_off,
+            plans: keys.plans,
+            findings: keys.findings,
             case_prefixes,
         }),
         capabilities: keys

@@ -9,8 +9,9 @@ use super::yaml::{Layout, NameOr, given};
 pub type Text = Spanned<String>;
 
 /// The keys that allow or restrict something under `blackboard:`, and the file in which they do.
+/// Grants that a runtime may have a key of the same name for, such as `tasks`, are left out.
 pub const NESTED_KEYS: [(&str, &[&str]); 2] = [
-    ("agent.yaml", &["read", "publish", "artifacts", "manage", "cases", "case"]),
+    ("agent.yaml", &["read", "publish", "manage", "sign_off", "cases", "case"]),
     (
         "application.yaml",
         &[
@@ -102,6 +103,11 @@ pub struct AgentKeys {
     pub publish: bool,
     pub artifacts: bool,
     pub manage: bool,
+    pub tasks: bool,
+    pub work: bool,
+    pub sign_off: bool,
+    pub plans: bool,
+    pub findings: bool,
     #[serde(deserialize_with = "given")]
     pub cases: Option<Spanned<Vec<Text>>>,
     pub capabilities: Vec<Text>,

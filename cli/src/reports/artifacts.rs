@@ -121,7 +121,7 @@ impl Report for Planned {
         let Self { through_revision, observations, .. } = self;
         let verdict = match self.would_merge {
             true => format!(
-                "it would merge through revision {through_revision}, with {observations} observations"
+                "it would merge through revision {through_revision}, with {observations} observations or findings"
             ),
             false => "it would fail; settle the conflicts, or add --ours or --theirs".into(),
         };

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::{
     artifacts::Conflicting,
     entries::{Shown, metadata, named},
-    epoch, expiry, hex, time,
+    epoch, expiry, fields, hex, time,
 };
 use crate::output::Report;
 
@@ -134,22 +134,17 @@ impl Description {
 impl Report for Description {
     fn lines(&self) -> Vec<String> {
         let origin = self.parent_id.as_ref().zip(self.parent_revision);
-        let fields = [
+        let own = [
             ("revision", Some(format!("{}{}", self.revision, expiry(self.expires_at_epoch)))),
-            (
-                "fork of",
-                origin
-                    .map(|(parent, revision)| format!("{} at revision {revision}", named(parent))),
-            ),
+            ("fork of", origin.map(|(parent, it)| format!("{} at revision {it}", named(parent)))),
             ("goal", self.goal.clone()),
             ("metadata", self.metadata.as_ref().map(ToString::to_string)),
             ("status", self.status.clone()),
         ];
         let checkpoints = self.checkpoints.iter().sorted_by_key(|it| it.1);
         let checkpoints =
-            checkpoints.map(|(name, it)| ("checkpoint", Some(format!("{name} is revision {it}"))));
-        let fields = fields.into_iter().chain(checkpoints);
-        fields.filter_map(|(name, value)| Some(format!("{name:<10}  {}", value?))).collect()
+            checkpoints.map(|(name, it)| ("checkpoint", format!("{name} is revision {it}")));
+        fields(own.into_iter().map(|(name, it)| (name, it.unwrap_or_default())).chain(checkpoints))
     }
 }
 

@@ -2,12 +2,14 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use blackboard_client::{Entry, Format};
-use blackboard_proto::{Artifact, Observation, entry::Body, json};
+use blackboard_proto::{
+    Artifact, Observation, SentMessage, TaskEvent, UpdateTask, Word, entry::Body, json,
+};
 use bytesize::ByteSize;
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
-use super::time;
+use super::{author, coordination::claim_of, tasks::terms, time};
 
 #[derive(Serialize)]
 pub struct Shown {
@@ -61,6 +63,39 @@ enum Fact {
         fork_id: String,
         through_revision: u64,
     },
+    Task {
+        task_id: u64,
+        action: String,
+        state: String,
+        text: String,
+        finding_ids: Vec<u64>,
+        artifact_versions: Vec<u64>,
+        depends_on: Vec<u64>,
+        /// Null unless this creates it.
+        task: Option<Value>,
+    },
+    Plan {
+        name: Option<String>,
+        reasoning: String,
+        task_ids: Vec<u64>,
+        ordered: bool,
+    },
+    Finding {
+        finding_id: u64,
+        state: String,
+        topic: String,
+        reason: String,
+        /// Null unless this adds it.
+        finding: Option<Value>,
+    },
+    Message {
+        message_id: u64,
+        message_kind: String,
+        to: String,
+        text: String,
+        parent_id: Option<u64>,
+        sequence: u64,
+    },
     Omitted,
     Erasure {
         erased: bool,
@@ -102,6 +137,21 @@ impl Shown {
             Some(Body::Merged(it)) => {
                 Fact::Merged { fork_id: it.fork_id, through_revision: it.through_revision }
             }
+            Some(Body::Task(it)) => Fact::task(*it),
+            Some(Body::Plan(it)) => Fact::Plan {
+                name: Some(it.name).filter(|it| !it.is_empty()),
+                reasoning: it.reasoning,
+                task_ids: it.task_ids,
+                ordered: it.ordered,
+            },
+            Some(Body::Finding(it)) => Fact::Finding {
+                finding_id: it.finding_id,
+                state: it.state().word(),
+                finding: it.finding.as_ref().map(claim_of),
+                topic: it.topic,
+                reason: it.reason,
+            },
+            Some(Body::Message(it)) => Fact::message(it, revision),
             Some(Body::Omitted(_)) => Fact::Omitted,
             Some(Body::Erasure(_)) => Fact::Erasure { erased: true },
             None => Fact::Unknown,
@@ -135,7 +185,7 @@ impl Shown {
 
     /// The word for its kind comes before any of the author's text, which therefore cannot imitate it.
     pub fn line(&self) -> String {
-        let Self { revision, author, .. } = self;
+        let (revision, author) = (self.revision, author(&self.author));
         let mut epoch = self.recorded_at_epoch;
         let (word, text) = match &self.fact {
             Fact::Observation {
@@ -160,6 +210,19 @@ impl Shown {
             Fact::Merged { fork_id, through_revision } => {
                 ("merged", format!("{} through revision {through_revision}", named(fork_id)))
             }
+            Fact::Task { task_id, action, state, text, task, .. } => {
+                ("task", format!("{action} {task_id}, now {state}{}", detail(task, text)))
+            }
+            Fact::Plan { reasoning, task_ids, .. } => {
+                ("plan", format!("{} steps: {reasoning}", task_ids.len()))
+            }
+            Fact::Finding { finding_id, state, topic, reason, finding } => {
+                ("finding", format!("{finding_id} {state} [{topic}]{}", detail(finding, reason)))
+            }
+            Fact::Message { message_kind, to, text, parent_id, .. } => {
+                let under = parent_id.map(|it| format!(" under #{it}")).unwrap_or_default();
+                (&**message_kind, format!("to {to}{under}: {text}"))
+            }
             Fact::Omitted => return format!("#{revision} {} left in the parent", time(epoch)),
             Fact::Erasure { .. } => return format!("erased {}", time(epoch)),
             Fact::Unknown => ("unknown", "upgrade this program to see it".into()),
@@ -172,7 +235,35 @@ impl Shown {
     }
 }
 
+/// The title of what an entry adds, or else its text.
+fn detail(added: &Option<Value>, text: &str) -> String {
+    let text = added.as_ref().and_then(|it| it["title"].as_str()).unwrap_or(text);
+    if text.is_empty() { String::new() } else { format!(": {text}") }
+}
+
 impl Fact {
+    fn task(event: TaskEvent) -> Self {
+        let (state, update) = (event.state().word(), event.update.unwrap_or_default());
+        let (action, task) = (update.action().word(), event.task.as_ref().map(terms));
+        let UpdateTask { task_id, text, finding_ids, artifact_versions, depends_on, .. } = update;
+        Self::Task {
+            task_id,
+            action,
+            state,
+            text,
+            finding_ids,
+            artifact_versions,
+            depends_on,
+            task,
+        }
+    }
+
+    fn message(SentMessage { message, sequence }: SentMessage, message_id: u64) -> Self {
+        let it = message.unwrap_or_default();
+        let (message_kind, parent_id) = (it.kind().word(), Some(it.parent_id).filter(|&it| it > 0));
+        Self::Message { message_id, message_kind, to: it.to, text: it.text, parent_id, sequence }
+    }
+
     fn observation(it: Observation, evidence_id: Option<String>) -> Self {
         Self::Observation {
             conversation_id: Some(it.conversation_id).filter(|id| !id.is_empty()),

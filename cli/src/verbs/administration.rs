@@ -64,7 +64,7 @@ pub async fn run(verb: Administration, shell: &Shell) -> Result<()> {
 }
 
 impl CaseName {
-    fn application(&self, admin: &Client) -> Application {
+    pub(super) fn application(&self, admin: &Client) -> Application {
         admin.tenant(self.tenant.get()).application(&self.application)
     }
 }

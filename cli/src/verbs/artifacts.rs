@@ -3,12 +3,12 @@
 use std::io;
 
 use blackboard_client::{
-    Case, Change, Code, Error, Expect, Moment, Opening, Resolution, Result, StreamExt, Write,
+    Case, Change, Code, Error, Expect, Moment, Opening, Resolution, Result, StreamExt,
 };
 
 use super::Shell;
 use crate::{
-    arguments::artifacts::{ArtifactVerb, CaseVerb, Changed, Merge, Operation, Sharing, Viewed},
+    arguments::artifacts::{ArtifactVerb, CaseVerb, Merge, Sharing},
     input, output,
     reports::{
         artifacts::{Difference, Planned, Replayed, Row},
@@ -39,8 +39,8 @@ pub async fn run(verb: Sharing, shell: &Shell) -> Result<()> {
         Sharing::Replay { case, after_revision, step } => {
             replay(shell, &shell.view(case)?, after_revision, step).await
         }
-        Sharing::Fork { parent, fork, operation } => {
-            shell.send(shell.view(parent)?.fork(fork), operation).await
+        Sharing::Fork { parent, fork, operation, fence } => {
+            shell.send(operation.name(fence.guard(shell.view(parent)?.fork(fork)))).await
         }
         Sharing::Merge(it) => merge(shell, it).await,
         Sharing::Sync(it) => {
@@ -142,6 +142,9 @@ async fn merge(shell: &Shell, it: Merge) -> Result<()> {
     if let Some(operation_id) = it.parent.operation.operation_id {
         merge = merge.operation_id(operation_id);
     }
+    if let Some(claim) = &it.parent.fence.claim {
+        merge = merge.under(claim);
+    }
     match it.dry_run {
         true => shell.output.print(&Planned::new(merge.dry_run().await?, resolution)),
         false => shell.output.print(&Recorded::new(merge.await?)),
@@ -151,25 +154,4 @@ async fn merge(shell: &Shell, it: Merge) -> Result<()> {
 
 fn no_artifact(path: &str) -> Error {
     Error::new(Code::NotFound, format!("there is no artifact {path:?}; check the name"))
-}
-
-impl Shell {
-    pub(super) fn view(&self, Viewed { case, at, conversation }: Viewed) -> Result<Case> {
-        let case = self.agent(conversation)?.case(case);
-        Ok(at.map_or_else(|| case.clone(), |moment| case.at(moment)))
-    }
-
-    async fn change(
-        &self,
-        Changed { case, operation, conversation }: Changed,
-        change: Change,
-    ) -> Result<()> {
-        self.send(self.agent(conversation)?.case(case).write([change]), operation).await
-    }
-
-    async fn send(&self, write: Write, Operation { operation_id }: Operation) -> Result<()> {
-        let write = operation_id.into_iter().fold(write, Write::operation_id);
-        self.output.print(&Recorded::new(write.await?));
-        Ok(())
-    }
 }

@@ -2,17 +2,25 @@
 
 mod administration;
 mod artifacts;
+mod coordination;
 mod operations;
+mod tasks;
 
 use std::{path::PathBuf, time::Duration};
 
 use blackboard_client::{
-    Change, Client, Cursor, EntryKind, Profile, Result, StreamExt, TryStreamExt,
+    Case, Change, Client, Code, Cursor, Error, Profile, Receipt, Result, StreamExt, TryStreamExt,
+    Write,
 };
 use clap::CommandFactory;
+use itertools::Itertools;
 
 use crate::{
-    arguments::{Arguments, Conversation, Kind, Verb, Watch},
+    arguments::{
+        Arguments, Conversation, Verb, Watch,
+        artifacts::{Changed, Viewed},
+        tasks::Current,
+    },
     input,
     output::{self, Output},
     reports::{
@@ -45,6 +53,42 @@ impl Shell {
         })
     }
 
+    fn plain_agent(&self) -> Result<Client> {
+        self.connect(Profile::agent)
+    }
+
+    fn view(&self, Viewed { case, at, conversation }: Viewed) -> Result<Case> {
+        Ok(at
+            .into_iter()
+            .fold(self.current(Current { case, conversation })?, |case, at| case.at(at)))
+    }
+
+    fn current(&self, Current { case, conversation }: Current) -> Result<Case> {
+        Ok(self.agent(conversation)?.case(case))
+    }
+
+    async fn change(&self, case: Changed, change: Change) -> Result<()> {
+        self.write(case, |case| case.write([change])).await
+    }
+
+    async fn write(&self, case: Changed, write: impl FnOnce(&Case) -> Write) -> Result<()> {
+        self.output.print(&Recorded::new(self.write_quietly(case, write).await?));
+        Ok(())
+    }
+
+    async fn write_quietly(
+        &self,
+        it: Changed,
+        write: impl FnOnce(&Case) -> Write,
+    ) -> Result<Receipt> {
+        it.operation.name(it.fence.guard(write(&self.agent(it.conversation)?.case(it.case)))).await
+    }
+
+    async fn send(&self, write: Write) -> Result<()> {
+        self.output.print(&Recorded::new(write.await?));
+        Ok(())
+    }
+
     fn administrator(&self) -> Result<Client> {
         self.connect(Profile::administrator)
     }
@@ -59,9 +103,10 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
                 (Some(evidence_id), _) => Change::evidence(evidence_id),
                 (None, tool) => input::observation(tool.unwrap_or_default(), &it.result)?.into(),
             };
-            let case = shell.agent(it.conversation)?.case(it.case);
-            let receipt = case.publish(it.expected_revision, it.operation_id, change).await?;
-            output.print(&Recorded::new(receipt));
+            let write = it.fence.guard(shell.agent(it.conversation)?.case(it.case).write([change]));
+            shell
+                .send(write.operation_id(it.operation_id).expected_revision(it.expected_revision))
+                .await?;
         }
         Verb::Read { case, after_revision, all } => {
             let case = shell.view(case)?;
@@ -79,7 +124,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
                 Some(name) => {
                     shell.administrator()?.tenant(tenant.get()).application(name).cases(prefix)
                 }
-                None => shell.connect(Profile::agent)?.cases(&prefix),
+                None => shell.plain_agent()?.cases(&prefix),
             };
             output.print_each(cases, Listed::new).await?;
         }
@@ -102,6 +147,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             output.print(&Whoami::new(shell.connect(role)?.identify().await?));
         }
         Verb::Sharing(verb) => artifacts::run(verb, &shell).await?,
+        Verb::Coordination(verb) => coordination::run(verb, &shell).await?,
         Verb::Administration(verb) => administration::run(verb, &shell).await?,
         Verb::Operations(verb) => operations::run(verb, &shell).await?,
         Verb::Completions { shell } => {
@@ -118,16 +164,14 @@ async fn follow(shell: &Shell, watch: Watch) -> Result<()> {
         Some(case) => Cursor::case(case, watch.after_revision.unwrap_or(0)),
         None => Cursor::prefix(watch.prefix.unwrap_or_default(), watch.after_position.unwrap_or(0)),
     };
-    let mut cursor = Cursor { history_id: watch.history.unwrap_or(0), ..cursor };
-    if !watch.kind.is_empty() {
-        cursor = cursor.of_kinds(watch.kind.iter().map(|kind| match kind {
-            Kind::Observation => EntryKind::Observation,
-            Kind::Artifact => EntryKind::Artifact,
-            Kind::Case => EntryKind::Case,
-        }));
-    }
-    let cursor = watch.path.into_iter().fold(cursor, Cursor::at_path);
-    let cursor = watch.path_prefix.into_iter().fold(cursor, Cursor::under_path);
+    let several = |_| {
+        Error::new(
+            Code::Invalid,
+            "watch takes one path, prefix or topic, or else kinds; `follow` takes several",
+        )
+    };
+    let filter = watch.wanted.filters().into_iter().exactly_one().map_err(several)?.map(Box::new);
+    let cursor = Cursor { history_id: watch.history.unwrap_or(0), filter, ..cursor };
     let entries = shell.agent(watch.conversation)?.subscribe(cursor);
     let mut entries = entries.take(watch.count.unwrap_or(usize::MAX));
     while let Some(entry) = entries.try_next().await? {

@@ -51,7 +51,7 @@ async fn a_check_shows_the_difference_and_only_a_deployment_makes_it() {
         shell.run("deploy app --check").await.succeeded(),
         "~ case_observations: default -> none
 ~ case_lifetime: default -> 30d
-+ person pat: read
++ person pat: read, sign_off
 + agent res: read, publish; cases orders/; reading tools get_order; messaging to wri
 + agent wri: read; accept_from pat, res
 care is valid, and would be deployment 1"

@@ -3,6 +3,7 @@
 mod administration;
 mod artifacts;
 mod cases;
+mod coordination;
 mod deploy;
 mod operations;
 mod sync;

@@ -1,8 +1,9 @@
-//! One checker for each promise, under its name, one each for edits and administration, and two for the run itself.
+//! One checker for each promise, under its name, one each for edits, mail and administration, and two for the run itself.
 //!
 //! They hold the history against the entries that the replicas ended up with. A call of unknown
 //! outcome may have recorded its entry at any time after it began, or never, and proves nothing else.
 
+mod coordination;
 mod cross_check;
 mod edits;
 mod linearizable;
@@ -32,6 +33,8 @@ pub struct Aftermath {
     pub replicas: Vec<Option<Vec<Fact>>>,
     /// What each node made of the editors' files, if they could be read.
     pub files: Vec<Option<Files>>,
+    /// The entries of the workers' case.
+    pub graph: Vec<blackboard_client::Entry>,
     /// From the healing until a write had gone through every node.
     pub recovery: Micros,
     /// What nodes logged that gave up a store which nobody had damaged.
@@ -76,6 +79,8 @@ pub fn check(history: &History, aftermath: &Aftermath, duration: Duration) -> Fi
         ("Honest outcomes", writes::honest_outcomes(&evidence)),
         ("No lost edit", edits::no_lost_edit(&evidence)),
         ("No missed wake-up", reads::no_missed_wake_up(&evidence)),
+        ("No lost message", coordination::no_lost_message(&evidence)),
+        ("Fenced", coordination::fenced(&evidence)),
         ("Isolated", reads::isolated(&evidence)),
         ("Steady time", operation::steady_time(&evidence)),
         ("Bounded", operation::bounded(&evidence)),

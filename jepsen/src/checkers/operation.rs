@@ -95,6 +95,8 @@ pub fn fair_trial(evidence: &Evidence, duration: Duration, cross_checked: usize)
         ("reads", pages.count(), least),
         ("deliveries", history.feeds.iter().map(|feed| feed.deliveries.len()).sum(), least),
         ("edits", history.recorded_edits(), least / 2),
+        ("messages", history.post.acknowledged.len(), least / 10),
+        ("writes refused to a former holder", history.fenced_off(), 1),
         ("erasures", evidence.aftermath.erasures, 1),
         ("cases that were checked a second way", cross_checked, 1),
         (

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use blackboard_client::proto::{Entry, NewTask, TaskAction, TaskEvent, UpdateTask, entry::Body};
+
 use super::{Aftermath, check};
 use crate::history::*;
 
@@ -28,11 +30,43 @@ fn file(numbers: &[u64]) -> Option<Files> {
     Some([("0".into(), numbers.into())].into())
 }
 
+/// Task 2 waits for task 1, whose first claim lapses.
+fn graph() -> Vec<Entry> {
+    use TaskAction::*;
+    let events = [
+        (1, Create, ""),
+        (2, Create, ""),
+        (1, Claim, ""),
+        (1, Lapse, ""),
+        (1, Claim, ""),
+        (1, Complete, "1 5 end"),
+        (2, Claim, ""),
+        (2, Complete, "2 7 end"),
+    ];
+    let entry = |(revision, (task_id, action, operation_id)): (u64, (u64, _, &str))| {
+        let task = Some(NewTask { depends_on: (1..task_id).collect(), ..NewTask::default() });
+        let event = TaskEvent {
+            update: Some(UpdateTask::new(task_id, action, "")),
+            task,
+            ..Default::default()
+        };
+        Entry {
+            revision,
+            operation_id: operation_id.into(),
+            body: Some(Body::Task(event.into())),
+            ..Entry::default()
+        }
+    };
+    (1..).zip(events).map(entry).collect()
+}
+
 struct Run {
     calls: Vec<Operation>,
     deliveries: Vec<(Micros, Fact)>,
     facts: Vec<Fact>,
     edits: Vec<Edit>,
+    told: Vec<Told>,
+    post: Post,
     aftermath: Aftermath,
 }
 
@@ -67,7 +101,17 @@ impl Run {
             deliveries: vec![(16, fact(1)), (46, fact(2))],
             facts: vec![fact(1), fact(2)],
             edits: (0..).zip(edits).map(edit).collect(),
+            told: vec![
+                Told::Claimed { task_id: 1, revision: 3 },
+                Told::Recorded { operation_id: "1 5 end".into() },
+            ],
+            post: Post {
+                sent: vec![Sent { number: 7, to: 0, recorded: Some(true) }],
+                handled: vec![(0, 7, 1); 2],
+                ..Post::default()
+            },
             aftermath: Aftermath {
+                graph: graph(),
                 erasures: 1,
                 files: vec![file(&[0, 1])],
                 ..Aftermath::default()
@@ -83,8 +127,14 @@ impl Run {
             deliveries: self.deliveries,
             error: None,
         };
-        let history =
-            History { epoch_ms: 0, operations: self.calls, feeds: vec![feed], edits: self.edits };
+        let history = History {
+            epoch_ms: 0,
+            operations: self.calls,
+            feeds: vec![feed],
+            edits: self.edits,
+            told: self.told,
+            post: self.post,
+        };
         self.aftermath.replicas.insert(0, Some(self.facts));
         let findings = check(&history, &self.aftermath, Duration::from_secs(1)).promises;
         findings.iter().filter(|it| it.count > 0).map(|it| it.promise).collect()
@@ -121,6 +171,16 @@ fn each_flaw_breaks_its_promise() {
         ("No missed wake-up", |run| run.deliveries.truncate(1)),
         ("No missed wake-up", |run| run.deliveries.swap(0, 1)),
         ("No missed wake-up", |run| run.deliveries.push((99, fact(2)))),
+        ("Fenced", |run| run.aftermath.graph[7].operation_id = "1 3 end".into()),
+        ("Fenced", |run| drop(run.aftermath.graph.remove(3))),
+        ("Fenced", |run| run.aftermath.graph.swap(5, 6)),
+        ("Fenced", |run| run.aftermath.graph.truncate(7)),
+        ("Fenced", |run| run.told.push(run.told[0].clone())),
+        ("Fenced", |run| run.told.push(Told::Recorded { operation_id: "1 3 end".into() })),
+        ("No lost message", |run| run.post.handled.clear()),
+        ("No lost message", |run| run.post.handled[0].2 = 2),
+        ("No lost message", |run| run.post.sent[0].recorded = Some(false)),
+        ("No lost message", |run| run.post.repeated.push(7)),
         ("Isolated", |run| run.deliveries[0].1.case.space = 1),
         ("Isolated", |run| run.facts[1].receipt.position = 3),
         ("Steady time", |run| run.facts[1].receipt.time_ms = 0),

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     checkers::{Aftermath, Finding, Findings},
-    history::{History, Outcome, seconds},
+    history::{History, Outcome, Told, seconds},
     nemesis::Episode,
     run::Trial,
 };
@@ -37,6 +37,9 @@ pub struct Tally {
     unknown: usize,
     deliveries: usize,
     edits: usize,
+    messages: usize,
+    claims: usize,
+    fenced_off: usize,
     faults_in_effect: usize,
     snapshots_installed: usize,
     cross_checked_cases: usize,
@@ -63,6 +66,9 @@ impl Verdict {
             unknown: count(|outcome| *outcome == Outcome::Unknown),
             deliveries: history.feeds.iter().map(|feed| feed.deliveries.len()).sum(),
             edits: history.recorded_edits(),
+            messages: history.post.acknowledged.len(),
+            claims: history.told.iter().filter(|it| matches!(it, Told::Claimed { .. })).count(),
+            fenced_off: history.fenced_off(),
             faults_in_effect: aftermath.health.episodes.iter().filter(|it| it.took_effect).count(),
             snapshots_installed,
             cross_checked_cases: findings.cross_checked,
@@ -89,9 +95,11 @@ impl Verdict {
 
     fn summary(&self) -> String {
         let Tally { operations, entries, reads, unknown, deliveries, edits, .. } = self.tally;
+        let Tally { messages, claims, fenced_off, .. } = self.tally;
         format!(
             "{operations} operations ({entries} entries recorded, {reads} reads, {unknown} of unknown \
-             outcome), {deliveries} deliveries and {edits} edits. {} of {} faults took effect, and {} \
+             outcome), {deliveries} deliveries, {edits} edits, {messages} messages and {claims} claims, \
+             with {fenced_off} writes refused to former holders. {} of {} faults took effect, and {} \
              snapshots were installed. Every node took writes {:.1} s after the healing. {} cases were checked a \
              second way.",
             self.tally.faults_in_effect,

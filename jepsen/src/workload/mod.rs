@@ -6,9 +6,11 @@
 mod administrator;
 mod callers;
 mod editors;
+mod mail;
 mod payload;
 mod space;
 mod subscribers;
+mod workers;
 
 use std::{
     sync::{
@@ -27,7 +29,14 @@ use parking_lot::Mutex;
 use rand::{SeedableRng, rngs::StdRng};
 use tokio::task::JoinSet;
 
-use self::{administrator::Administrator, callers::Caller, editors::Editors, space::Space};
+use self::{
+    administrator::Administrator,
+    callers::Caller,
+    editors::Editors,
+    mail::Mailers,
+    space::Space,
+    workers::{WORKERS, Workers},
+};
 use crate::history::{Fact, Feed, History, Micros, Operation, Scope};
 
 /// How long a call with retries keeps trying. One without gets a third of that.
@@ -37,6 +46,8 @@ pub struct Workload {
     pub recorder: Arc<Recorder>,
     pub administrator: Arc<Administrator>,
     pub editors: Arc<Editors>,
+    pub workers: Arc<Workers>,
+    pub mailers: Arc<Mailers>,
     spaces: Vec<Arc<Space>>,
     callers: JoinSet<()>,
     subscribers: JoinSet<()>,
@@ -68,11 +79,19 @@ impl Recorder {
 
 impl Workload {
     /// `gates` stand before the nodes' client ports.
-    pub async fn start(cluster: &Cluster, gates: &[Proxy], seed: u64) -> Result<Self> {
+    pub async fn start(
+        cluster: &Cluster,
+        gates: &[Proxy],
+        seed: u64,
+        duration: Duration,
+    ) -> Result<Self> {
         let spaces = Space::create_all(&cluster.administrator()).await?;
         let administrator =
             Administrator::new(cluster, gates.iter().map(Proxy::url).collect()).await?;
         let editors = Editors::new(cluster).await?;
+        let mut seeds = StdRng::seed_from_u64(seed);
+        let (workers, mailers) =
+            (Workers::new(cluster, duration, &mut seeds).await?, Mailers::new(cluster).await?);
         let recorder = Arc::new(Recorder {
             epoch_ms: UNIX_EPOCH.elapsed()?.as_millis() as u64,
             began: Instant::now(),
@@ -91,7 +110,6 @@ impl Workload {
             })
         };
         let (mut callers, mut subscribers) = (JoinSet::new(), JoinSet::new());
-        let mut seeds = StdRng::seed_from_u64(seed);
         let routes = [None, None].into_iter().chain((0..gates.len()).map(Some));
         for (space, (index, node)) in spaces.iter().cartesian_product(routes.clone().enumerate()) {
             let agent = index % space.tokens.len();
@@ -107,15 +125,40 @@ impl Workload {
                 _ => subscribers.spawn(caller.follow(Scope::OddCases, dice())),
             };
         }
-        for ((agent, token), node) in editors.tokens.iter().enumerate().zip(routes.cycle()) {
+        for ((agent, token), node) in editors.tokens.iter().enumerate().zip(routes.clone().cycle())
+        {
             let (client, dice) = (connect(node, token)?, StdRng::from_rng(&mut seeds));
             callers.spawn(editors.clone().keep_editing(recorder.clone(), client, agent, dice));
         }
+        let hosts: Vec<_> =
+            routes.clone().map(|node| connect(node, &workers.token)).try_collect()?;
+        for client in hosts.into_iter().cycle().take(WORKERS) {
+            subscribers.spawn(workers.clone().keep_working(
+                recorder.clone(),
+                client,
+                StdRng::from_rng(&mut seeds),
+            ));
+        }
+        for ((agent, token), node) in mailers.tokens.iter().enumerate().zip(routes.skip(1)) {
+            let (client, [a, b]) =
+                (connect(node, token)?, [(); 2].map(|()| StdRng::from_rng(&mut seeds)));
+            callers.spawn(mailers.clone().keep_sending(recorder.clone(), client.clone(), a));
+            subscribers.spawn(mailers.clone().keep_receiving(client, agent, b));
+        }
         callers.spawn(administrator.clone().keep_acting(recorder.clone()));
-        Ok(Self { recorder, administrator, editors, spaces, callers, subscribers })
+        Ok(Self {
+            recorder,
+            administrator,
+            editors,
+            workers,
+            mailers,
+            spaces,
+            callers,
+            subscribers,
+        })
     }
 
-    /// Lets the calls under way end. The lasting subscribers go on.
+    /// Lets the calls under way end. The lasting subscribers, the workers and the recipients go on.
     pub async fn stop_calling(&mut self) -> Result<()> {
         self.recorder.stopping.store(true, Ordering::Relaxed);
         while let Some(ended) = self.callers.join_next().await {
@@ -154,6 +197,8 @@ impl Workload {
             operations: std::mem::take(&mut self.recorder.operations.lock()),
             feeds: std::mem::take(&mut self.recorder.feeds.lock()),
             edits: std::mem::take(&mut self.editors.edits.lock()),
+            told: std::mem::take(&mut self.workers.told.lock()),
+            post: std::mem::take(&mut self.mailers.post.lock()),
         }
     }
 }

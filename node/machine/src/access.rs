@@ -131,6 +131,12 @@ impl Caller {
         Ok(self.agent()?.application.id)
     }
 
+    /// Its application and its name, if the caller is an agent or a person.
+    pub fn member(&self) -> Option<(ApplicationId, &str)> {
+        let Reach::Agent(application, _) = &self.reach else { return None };
+        Some((application.id, &self.credential.name))
+    }
+
     pub(crate) fn agent(&self) -> Result<Agent<'_>, Error> {
         let Reach::Agent(application, grants) = &self.reach else {
             return Err(denied("only an agent may use cases; use an agent's token"));

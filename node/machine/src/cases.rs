@@ -1,21 +1,24 @@
 //! Appending to a case.
 
 use blackboard_proto::{
-    Answer, Code, Entry, Error, Usage, WriteRequest, WriteResponse, change::Intent, entry::Body,
+    Answer, Code, Entry, Error, Grants, Usage, WriteRequest, WriteResponse, change::Intent,
+    entry::Body,
 };
 
 use crate::{
-    Fault, View, Wake,
+    ApplicationId, Fault, View, Wake,
     access::Agent,
+    applications::Application,
     artifacts,
     draft::Draft,
     expiry,
-    failure::Failure,
+    failure::{Failure, separate},
     history::History,
     ids::{CaseNumber, OperationDigest},
-    intents, keys, observations,
+    intents, keys, mail, observations,
     receipts::{self, Content},
     records::Case,
+    tasks::{Tasks, claims, views},
     transaction::Transaction,
     usage::Meter,
     view::Records,
@@ -50,7 +53,8 @@ pub fn write(
     author: &Agent,
     request: WriteRequest,
 ) -> Result<Answer, Failure> {
-    let WriteRequest { case_id, operation_id, expected_revision, changes, conversation } = request;
+    let WriteRequest { case_id, operation_id, expected_revision, changes, conversation, claim } =
+        request;
     let (application, id) = (author.application, author.application.id);
     let conversation_id = conversation.as_ref().map_or("", |it| &it.id);
     let intents: Option<Vec<Intent>> = changes.into_iter().map(|change| change.intent).collect();
@@ -59,13 +63,14 @@ pub fn write(
     for intent in &mut intents {
         intents::authorize(author, intent)?;
         observations::join_conversation(intent, conversation_id);
-        intents::hash(intent, &mut content);
+        intents::hash(intent, conversation_id, claim.as_deref(), &mut content);
     }
-    author.check_case(&case_id)?;
+    if !author.grants.cover(&case_id) && !mail::only_answers(state, author, &case_id, &intents)? {
+        author.check_case(&case_id)?;
+    }
 
     let mut meter = state.meter.map_or_else(|| Meter::load(state, application), Ok)?;
-    let case_key = keys::case(id, &case_id);
-    let case = state.record(&case_key)?.unwrap_or_else(|| {
+    let case = state.record(&keys::case(id, &case_id))?.unwrap_or_else(|| {
         meter.counters.last_case_number += 1;
         Case { number: meter.counters.last_case_number, ..Case::default() }
     });
@@ -74,14 +79,16 @@ pub fn write(
     if case.may_have_receipt(operation)
         && let Some(answer) = receipts::recall(state, &receipt_key, &content)?
     {
-        return Ok(answer);
+        return Ok(with_task(state, id, &case_id, answer)?);
     }
     let (now_ms, revision) = (state.now_ms, case.revision);
     application.check_binding(&conversation)?;
-    let mut draft = Draft::new(author, History::new(state, id, &case_id, case)?);
+    let mut draft =
+        Draft::new(author, conversation_id, History::new(state, id, &case_id, case)?, &meter);
     draft.history.head.check_access(now_ms)?;
+    claim.map_or(Ok(()), |claim| claims::held(state, author, &claim).map(drop))?;
     for intent in intents {
-        intents::decide(state, &mut draft, conversation_id, intent)?;
+        intents::decide(state, &mut draft, intent)?;
     }
     let id_bytes = case_id.len() + author.name.len() + operation_id.len();
     meter.charge(application, admit(&mut draft, id_bytes, now_ms)?)?;
@@ -89,24 +96,65 @@ pub fn write(
     check_revision(revision, expected_revision)?;
     Error::of_conflicts(std::mem::take(&mut draft.conflicts), "read it, decide again and retry")?;
 
-    expiry::follow(state, &mut draft);
-    let first_position = meter.counters.position + 1;
-    let mut entry = Entry {
-        case_id: case_id.clone(),
-        operation_id,
-        recorded_at_ms: now_ms,
-        ..Entry::default()
-    };
-    draft.record(state, &mut meter.counters, &mut entry)?;
-    let (case, position) = (&mut draft.history.head, meter.counters.position);
-    case.note_receipt(operation);
-    state.put(case_key, case);
-    let positions = first_position..position + 1;
-    state.wakes.push(Wake::Case { application: id, case_id: entry.case_id, positions });
+    draft.history.head.note_receipt(operation);
+    let receipt = record(state, draft, &mut meter, operation_id)?;
     state.meter = Some(meter);
-    let (revision, expires_at_ms) = (case.revision, case.expires_at_ms);
-    let receipt = WriteResponse { revision, position, recorded_at_ms: now_ms, expires_at_ms };
-    Ok(receipts::keep(state, receipt_key, content, receipt))
+    let answer = receipts::keep(state, receipt_key, content, receipt);
+    Ok(with_task(state, id, &case_id, answer)?)
+}
+
+/// Records what the cluster itself decides, under no author. No limit can refuse that.
+pub fn write_unasked<'a, V: View>(
+    state: &mut Transaction<'a, V>,
+    application: &Application,
+    history: History,
+    decide: impl FnOnce(&mut Transaction<'a, V>, &mut Draft) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let (grants, mut meter) = (Grants::default(), Meter::load(state, application)?);
+    let cluster = Agent { application, name: "", grants: &grants };
+    let id_bytes = history.case_id.len();
+    let mut draft = Draft::new(&cluster, "", history, &meter);
+    decide(state, &mut draft)?;
+    meter.add(admit(&mut draft, id_bytes, state.now_ms)?);
+    record(state, draft, &mut meter, String::new())?;
+    meter.store(state);
+    Ok(())
+}
+
+fn record(
+    state: &mut Transaction<impl View>,
+    mut draft: Draft,
+    meter: &mut Meter,
+    operation_id: String,
+) -> Result<WriteResponse, Fault> {
+    expiry::follow(state, &mut draft);
+    let (application, recorded_at_ms) = (draft.history.application, state.now_ms);
+    let (case_id, first_position) = (draft.history.case_id.into(), meter.counters.position + 1);
+    let mut entry = Entry { case_id, operation_id, recorded_at_ms, ..Entry::default() };
+    draft.record(state, &mut meter.counters, &mut entry)?;
+    let (case, position) = (&draft.history.head, meter.counters.position);
+    state.put(keys::case(application, &entry.case_id), case);
+    let positions = first_position..position + 1;
+    state.wakes.push(Wake::Case { application, case_id: entry.case_id, positions });
+    let (revision, expires_at_ms, claim) = (case.revision, case.expires_at_ms, draft.claimed);
+    Ok(WriteResponse { revision, position, recorded_at_ms, expires_at_ms, claim, task: None })
+}
+
+/// A claim's answer has its task, which the receipt does not keep.
+fn with_task(
+    view: &Transaction<impl View>,
+    id: ApplicationId,
+    case_id: &str,
+    mut answer: Answer,
+) -> Result<Answer, Fault> {
+    if view.is_awaited
+        && let Answer::Write(WriteResponse { claim: Some(claim), task, .. }) = &mut answer
+        && let Ok(history) = separate(History::accessible(view, id, case_id))?
+    {
+        let tasks = Tasks::of(&history);
+        *task = Some(views::describe(view, tasks, tasks.known(view, claim.task_id)?)?.into());
+    }
+    Ok(answer)
 }
 
 /// Holds each fact to the application's limits, and returns what they all add to its usage.

@@ -106,7 +106,11 @@ pub struct Bootstrap {
 
 /// The content of [`Command::tick`].
 #[derive(Clone, Message)]
-pub struct Tick {}
+pub struct Tick {
+    /// How long the leader has been taking writes without a break.
+    #[prost(uint64, tag = "1")]
+    pub steady_ms: u64,
+}
 
 impl Command {
     /// A caller's write.
@@ -123,8 +127,8 @@ impl Command {
     }
 
     /// Moves cluster time to the batch's stamp, and settles the deadlines that are due.
-    pub fn tick() -> Self {
-        Self { credential: Vec::new(), action: Some(Action::Tick(Tick {})) }
+    pub fn tick(steady_ms: u64) -> Self {
+        Self { credential: Vec::new(), action: Some(Action::Tick(Tick { steady_ms })) }
     }
 
     /// Turns on a [level](levels) that every member supports.

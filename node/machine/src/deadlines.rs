@@ -5,6 +5,7 @@ use crate::{
     applications::Application,
     evidence, expiry, keys, purge,
     records::{Deadline, Due},
+    tasks::claims,
     tokens,
     transaction::Transaction,
     view::{Records, decode},
@@ -57,6 +58,8 @@ fn settle(state: &mut Transaction<impl View>, deadline: Deadline) -> Result<(), 
         (Due::Expiry(case_id), Some(it)) => expiry::note(state, &it, case_id, deadline.due_ms)?,
         (Due::Erasures(()), Some(it)) => expiry::erase_due(state, &it)?,
         (Due::Evidence(evidence_id), Some(it)) => evidence::discard(state, &it, &evidence_id)?,
+        (Due::Lease(lease), Some(it)) => claims::review(state, &it, lease)?,
+        (Due::Moment(()), _) => {}
         // The application was erased.
         (_, None) => {}
     }

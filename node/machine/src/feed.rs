@@ -1,7 +1,7 @@
 //! What a subscriber sees: the stored entries after its cursor. Waiting is the node's business.
 
 use blackboard_proto::{
-    Code, Cursor, Entry, PollRequest, PollResponse,
+    Code, Cursor, Entry, Grants, PollRequest, PollResponse,
     cursor::Scope,
     limits::{PAGE_BYTES, PAGE_ENTRIES},
 };
@@ -53,18 +53,11 @@ pub fn poll(
             (entries, reached, history.head.revision)
         }
         Some(Scope::CasePrefix(prefix)) => {
-            let own = &reader.grants.case_prefixes;
-            if !reader.grants.cover(prefix) && !own.iter().any(|it| it.starts_with(prefix)) {
-                let message = format!(
-                    "no case under this prefix is the agent's; use one such as {:?}",
-                    own[0]
-                );
-                return Err(refusal(Code::Denied, message));
-            }
+            check_prefix(reader.grants, prefix)?;
             let newest = reader.application.counters(view)?.position;
             let last = page_end.min(newest);
             let (entries, reached) =
-                under_prefix(view, reader, prefix, after, last, cluster.time_ms, max_bytes)?;
+                between(view, reader, after, last, max_bytes, |it| it.case_id.starts_with(prefix))?;
             (entries, reached, newest)
         }
         None => unreachable!("a checked cursor has a scope"),
@@ -74,21 +67,31 @@ pub fn poll(
     Ok(PollResponse { entries, cursor: Some(cursor), more: after < newest })
 }
 
-/// Looks through the application's entries up to position `last`. Returns those that match and
+pub fn check_prefix(grants: &Grants, prefix: &str) -> Result<(), Failure> {
+    let own = &grants.case_prefixes;
+    if !grants.cover(prefix) && !own.iter().any(|it| it.starts_with(prefix)) {
+        let message =
+            format!("no case under this prefix is the agent's; use one such as {:?}", own[0]);
+        return Err(refusal(Code::Denied, message));
+    }
+    Ok(())
+}
+
+/// Looks through the application's entries up to position `last`. Returns those that are wanted and
 /// that the reader may see, and the position that it reached.
-fn under_prefix(
+pub fn between(
     view: &impl View,
     Reader { application, grants }: &Reader,
-    prefix: &str,
     after: u64,
     last: u64,
-    now_ms: u64,
     max_bytes: usize,
+    is_wanted: impl Fn(&Entry) -> bool,
 ) -> Result<(Vec<Entry>, u64), Fault> {
     let (id, mut entries, mut bytes) = (application.id, Vec::new(), 0);
     if after >= last {
         return Ok((entries, after));
     }
+    let now_ms = view.cluster()?.time_ms;
     let is_open =
         |case_id: &str| Ok(History::load(view, id, case_id)?.head.check_access(now_ms).is_ok());
     for pair in view.scan(keys::entry(id, Position(after + 1))..keys::entry(id, Position(last + 1)))
@@ -96,7 +99,7 @@ fn under_prefix(
         let (_, value) = pair?;
         let mut entry: Entry = decode(&value)?;
         let position = entry.position;
-        if entry.case_id.starts_with(prefix)
+        if is_wanted(&entry)
             && grants.cover(&entry.case_id)
             && (entry.is_erasure() || is_open(&entry.case_id)?)
         {

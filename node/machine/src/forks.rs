@@ -55,8 +55,13 @@ pub fn other<'a>(
     }
 }
 
-/// Blanks the ID of a parent or a fork that lies outside the reader's prefixes.
+/// Takes out the ID of any parent, fork or cited case that lies outside the reader's prefixes.
 pub fn hide_others(entry: &mut Entry, grants: &Grants) {
+    if let Some(Body::Finding(event)) = &mut entry.body
+        && let Some(finding) = &mut event.finding
+    {
+        finding.references.retain(|it| it.case_id.is_empty() || grants.cover(&it.case_id));
+    }
     let other = match (&mut entry.body, &mut entry.provenance) {
         (Some(Body::Origin(it)), _) => &mut it.parent_id,
         (Some(Body::Merged(it)), _) => &mut it.fork_id,

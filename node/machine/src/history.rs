@@ -124,6 +124,15 @@ impl<'a> History<'a> {
         Ok(())
     }
 
+    pub fn at(&self, view: &impl View, revision: u64) -> Result<Option<Entry>, Fault> {
+        let mut found = None;
+        self.visit(view, revision.saturating_sub(1), revision, |entry| {
+            found = Some(entry);
+            Ok(false)
+        })?;
+        Ok(found)
+    }
+
     /// The entry as this case shows it. A fork takes over neither its parent's own affairs, nor its
     /// receipts.
     pub fn entry(&self, view: &impl View, position: Position) -> Result<Entry, Fault> {
@@ -132,7 +141,7 @@ impl<'a> History<'a> {
         let (case_id, revision) = (|| self.case_id.to_owned(), entry.revision);
         Ok(match entry.body {
             _ if revision > self.head.inherited() => entry,
-            Some(Body::Observation(_) | Body::Artifact(_)) => {
+            Some(Body::Observation(_) | Body::Artifact(_) | Body::Finding(_)) => {
                 Entry { case_id: case_id(), operation_id: String::new(), ..entry }
             }
             _ => Entry {
@@ -153,9 +162,8 @@ impl<'a> History<'a> {
         name: Name,
         last: u64,
     ) -> impl Iterator<Item = Result<Version, Fault>> {
-        let is_shown = move |(case, _): &(&Case, u64)| {
-            matches!(name, Name::Artifact(_)) || case.number == self.head.number
-        };
+        let is_shown =
+            move |(case, _): &(&Case, u64)| name.is_inherited() || case.number == self.head.number;
         self.strands(last).filter(is_shown).flat_map(move |(case, through)| {
             names::versions(view, self.application, CaseNumber(case.number), name, through)
         })

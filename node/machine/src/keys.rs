@@ -70,6 +70,16 @@ enum Prefix {
     Evidence = 69,
     /// Application, time, case ID → `Lapse`.
     Lapse = 70,
+    /// Application, name → `Standing`.
+    Standing = 71,
+    /// Application, digest of a name, sequence → `Letter`.
+    Letter = 72,
+    /// Application, digest of a name → the `SetRoot` of its unread messages. And a run → its bitmap.
+    Unread = 73,
+    /// Application, digest of a name, a cursor's name → `Follower`.
+    Follower = 74,
+    /// Application, complement of the position of an entry that adds a finding → nothing.
+    Finding = 75,
 
     /// Application, case ID → `Case`.
     Case = 128,
@@ -83,6 +93,11 @@ enum Prefix {
     Replaced = 132,
     /// Application, the parent's case number, case ID → nothing.
     Fork = 133,
+    /// Application, case number, task ID → `StoredTask`.
+    Task = 134,
+    /// Application, case number, digest of a capability → the `SetRoot` of its ready tasks. And a
+    /// run → its bitmap.
+    Ready = 135,
     /// Application, position → the public `Entry`.
     Entry = 240,
     /// Application, position → the bytes of that version of an artifact, unless it has none.
@@ -99,16 +114,27 @@ pub(crate) fn of_tenant(TenantId(id): TenantId) -> impl Iterator<Item = Range<Ke
 pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<Item = Range<Key>> {
     use Prefix::*;
     let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Entry, Content];
-    prefixes.into_iter().chain(OF_CASE).map(move |it| all(it, &[id]))
+    prefixes
+        .into_iter()
+        .chain([Standing, Letter, Unread, Follower, Finding])
+        .chain(OF_CASE)
+        .map(move |it| all(it, &[id]))
 }
 
 /// What goes with a case. Its revisions lead to its entries, and those to their content and evidence.
-pub(crate) fn of_case(application: ApplicationId, case: CaseNumber) -> [Range<Key>; 5] {
+pub(crate) fn of_case(application: ApplicationId, case: CaseNumber) -> [Range<Key>; 7] {
     OF_CASE.map(|it| all(it, &[application.0, case.0]))
 }
 
-const OF_CASE: [Prefix; 5] =
-    [Prefix::Revisions, Prefix::CaseReceipt, Prefix::Newest, Prefix::Replaced, Prefix::Fork];
+const OF_CASE: [Prefix; 7] = [
+    Prefix::Revisions,
+    Prefix::CaseReceipt,
+    Prefix::Newest,
+    Prefix::Replaced,
+    Prefix::Fork,
+    Prefix::Task,
+    Prefix::Ready,
+];
 
 /// The series of a key that holds an entry or its content. These are large and written once, in
 /// order, so a store does well to keep each series apart. They sort after every other key.
@@ -121,7 +147,7 @@ pub fn is_hot(key: &[u8]) -> bool {
     use Prefix::*;
     let hot =
         [Cluster, Secret, Credential, Tenant, Account, Settings, Counters, Access, Case, Newest];
-    hot.iter().any(|&prefix| key.first() == Some(&(prefix as u8)))
+    hot.iter().chain(&[Member, Standing, Ready]).any(|&prefix| key.first() == Some(&(prefix as u8)))
 }
 
 /// The key that is reserved for the node.
@@ -142,14 +168,16 @@ pub(crate) fn secret() -> Key {
 }
 
 pub(crate) fn deadline(due_ms: u64, application: u64, due: &Due) -> Key {
-    let (kind, subject): (u8, &[u8]) = match due {
-        Due::Expiry(case_id) => (0, case_id.as_bytes()),
-        Due::Erasures(()) => (1, &[]),
-        Due::Evidence(evidence_id) => (2, evidence_id.as_bytes()),
-        Due::Token(credential) => (3, credential),
-        Due::Purge(purge) => (4, &purge.start),
-    };
-    key(Prefix::Deadline, &[due_ms, application], &[&[kind], subject])
+    let at = |subject: &[&[u8]]| key(Prefix::Deadline, &[due_ms, application], subject);
+    match due {
+        Due::Expiry(case_id) => at(&[&[0], case_id.as_bytes()]),
+        Due::Erasures(()) => at(&[&[1]]),
+        Due::Evidence(evidence_id) => at(&[&[2], evidence_id.as_bytes()]),
+        Due::Token(credential) => at(&[&[3], credential]),
+        Due::Purge(purge) => at(&[&[4], &purge.start]),
+        Due::Lease(it) => at(&[&[5], &it.task_id.to_be_bytes(), it.case_id.as_bytes()]),
+        Due::Moment(()) => at(&[&[6]]),
+    }
 }
 
 /// Both times are included.
@@ -279,12 +307,8 @@ pub(crate) fn case_receipt(
     key(Prefix::CaseReceipt, &[application.0, case.0], &[&operation.0])
 }
 
-pub(crate) fn newest(
-    application: ApplicationId,
-    case: CaseNumber,
-    (kind, name): (u8, &str),
-) -> Key {
-    key(Prefix::Newest, &[application.0, case.0], &[&[kind], name.as_bytes()])
+pub(crate) fn newest(application: ApplicationId, case: CaseNumber, name: &[&[u8]]) -> Key {
+    key(Prefix::Newest, &[application.0, case.0], name)
 }
 
 /// The name within a key that [`newest`] made.
@@ -318,6 +342,49 @@ pub(crate) fn forked(key: &[u8]) -> String {
     String::from_utf8_lossy(&key[CASE_BYTES..]).into_owned()
 }
 
+pub(crate) fn task(application: ApplicationId, case: CaseNumber, task_id: u64) -> Key {
+    key(Prefix::Task, &[application.0, case.0, task_id], &[])
+}
+
+pub(crate) fn tasks(application: ApplicationId, case: CaseNumber) -> Range<Key> {
+    all(Prefix::Task, &[application.0, case.0])
+}
+
+pub(crate) fn ready(application: ApplicationId, case: CaseNumber, capability: NameDigest) -> Key {
+    key(Prefix::Ready, &[application.0, case.0], &[&capability.0])
+}
+
+pub(crate) fn run_of(set: &Key, run: u64) -> Key {
+    let mut key = set.clone();
+    key.0.extend_from_slice(&run.to_be_bytes());
+    key
+}
+
+pub(crate) fn standing(application: ApplicationId, name: &str) -> Key {
+    key(Prefix::Standing, &[application.0], &[name.as_bytes()])
+}
+
+pub(crate) fn letter(application: ApplicationId, name: NameDigest, sequence: u64) -> Key {
+    key(Prefix::Letter, &[application.0], &[&name.0, &sequence.to_be_bytes()])
+}
+
+pub(crate) fn unread(application: ApplicationId, name: NameDigest) -> Key {
+    key(Prefix::Unread, &[application.0], &[&name.0])
+}
+
+pub(crate) fn follower(application: ApplicationId, name: NameDigest, cursor: &str) -> Key {
+    key(Prefix::Follower, &[application.0], &[&name.0, cursor.as_bytes()])
+}
+
+pub(crate) fn finding(application: ApplicationId, position: Position) -> Key {
+    key(Prefix::Finding, &[application.0, !position.0], &[])
+}
+
+/// The number whose complement a key ends in.
+pub(crate) fn descending(key: &[u8]) -> u64 {
+    key.last_chunk().map_or(0, |it| !u64::from_be_bytes(*it))
+}
+
 pub(crate) fn content(application: ApplicationId, position: Position) -> Key {
     key(Prefix::Content, &[application.0, position.0], &[])
 }
@@ -333,6 +400,7 @@ pub(crate) enum Kind {
     Case(ApplicationId),
     Revisions(ApplicationId),
     Fork(ApplicationId),
+    Task(ApplicationId),
     Other,
 }
 
@@ -344,6 +412,7 @@ pub(crate) fn kind(key: &[u8]) -> Kind {
         it if it == Prefix::Case as u8 => Kind::Case(owner()),
         it if it == Prefix::Revisions as u8 => Kind::Revisions(owner()),
         it if it == Prefix::Fork as u8 => Kind::Fork(owner()),
+        it if it == Prefix::Task as u8 => Kind::Task(owner()),
         _ => Kind::Other,
     }
 }

@@ -4,8 +4,8 @@
 //! what the plan saw still holds, and copies. A merge starts where the last one of that fork ended.
 
 use blackboard_proto::{
-    Code, Merge, MergePlan, MergeStep, Merged, PlanMergeRequest, PlanMergeResponse, Provenance,
-    entry::Body,
+    Code, Entry, Merge, MergePlan, MergeStep, Merged, PlanMergeRequest, PlanMergeResponse,
+    Provenance, entry::Body,
 };
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     artifacts,
     draft::{Draft, Fact},
     failure::{Failure, refusal},
-    forks,
+    findings, forks,
     history::History,
     ids::Position,
     keys,
@@ -49,7 +49,7 @@ pub fn apply(
     let MergePlan { through_revision, steps, .. } =
         *plan.filter(|it| fits(it)).ok_or_else(outdated)?;
     for step in steps {
-        take(state, draft, &fork, step)?;
+        take(state, draft, &fork, through_revision, step)?;
     }
     fork.head.merged_through = through_revision;
     state.put(keys::case(fork.application, &fork_id), &fork.head);
@@ -60,20 +60,35 @@ fn take(
     view: &impl View,
     draft: &mut Draft,
     fork: &History,
+    through: u64,
     step: MergeStep,
 ) -> Result<(), Failure> {
     let MergeStep { revision, expected_version, combined, settled, .. } = step;
-    let (merger, mut found) = (draft.author, None);
-    fork.visit(view, revision.saturating_sub(1), revision, |entry| {
-        found = Some(entry);
-        Ok(false)
-    })?;
-    let entry = found.ok_or_else(outdated)?;
+    let (merger, entry) = (draft.author, fork.at(view, revision)?.ok_or_else(outdated)?);
     let author = if combined.is_some() { merger.name.into() } else { entry.author };
     let fact = match entry.body {
         Some(body @ Body::Observation(_)) => {
             merger.require(merger.grants.publish, "publish")?;
             Fact { evidence_id: entry.evidence_id, ..body.into() }
+        }
+        Some(Body::Finding(mut event)) if event.finding.is_some() => {
+            merger.require(merger.grants.findings, "findings")?;
+            let now = findings::find(view, fork, revision, through)?.ok_or_else(outdated)?;
+            (event.finding_id, event.state) = (draft.next().0, now.state);
+            event.reason = now
+                .moves
+                .last()
+                .and_then(Entry::finding)
+                .map(|it| it.reason.clone())
+                .unwrap_or_default();
+            // Beyond the fork point, the parent's revisions are other entries.
+            let references = event.finding.iter_mut().flat_map(|it| &mut it.references);
+            for own in
+                references.filter(|it| it.case_id.is_empty() && it.revision > fork.head.inherited())
+            {
+                own.case_id = fork.case_id.into();
+            }
+            Body::Finding(event).into()
         }
         Some(Body::Artifact(artifact)) => {
             merger.require(merger.grants.artifacts, "artifacts")?;
@@ -95,7 +110,7 @@ fn take(
     };
     let provenance =
         Provenance { merged_by: merger.name.into(), fork_id: fork.case_id.into(), revision };
-    Ok(draft.add(Fact { merged: Some((author, provenance.into())), ..fact })?)
+    Ok(draft.add(Fact { author: Some(author), provenance: Some(provenance.into()), ..fact })?)
 }
 
 fn fork_of<'a>(

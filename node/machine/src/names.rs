@@ -5,7 +5,7 @@
 
 use std::{iter, ops::Range};
 
-use blackboard_proto::entry::Body;
+use blackboard_proto::{FindingState, PlanEvent, entry::Body};
 
 use crate::{
     ApplicationId, Fault, View,
@@ -23,6 +23,12 @@ pub enum Name<'a> {
     Opening,
     Status,
     Checkpoint(&'a str),
+    /// Its shared name, or else its owner and their conversation.
+    Plan([&'a str; 3]),
+    Finding(u64),
+    /// These two stand for the first observation of a tool, and the first finding on a topic.
+    Tool(&'a str),
+    Topic(&'a str),
 }
 
 impl<'a> Name<'a> {
@@ -32,13 +38,36 @@ impl<'a> Name<'a> {
             Body::Opening(_) => Some(Self::Opening),
             Body::Status(_) => Some(Self::Status),
             Body::Checkpoint(it) => Some(Self::Checkpoint(&it.name)),
+            Body::Plan(it) => Some(Self::of_plan(it)),
+            Body::Finding(it) => Some(Self::Finding(it.finding_id)),
             _ => None,
         }
     }
 
+    pub fn of_plan(plan: &'a PlanEvent) -> Self {
+        Self::Plan([&plan.name, &plan.owner, &plan.conversation_id])
+    }
+
+    /// The name that the entry gets if it is the first of its sort.
+    pub fn sort_of(body: &'a Body) -> Option<Self> {
+        match body {
+            Body::Observation(it) => Some(Self::Tool(&it.tool)),
+            Body::Finding(it)
+                if !matches!(it.state(), FindingState::Draft | FindingState::Rejected) =>
+            {
+                Some(Self::Topic(&it.topic))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_inherited(self) -> bool {
+        matches!(self, Self::Artifact(_) | Self::Finding(_) | Self::Tool(_) | Self::Topic(_))
+    }
+
     /// The key of its newest version.
     pub fn key(self, id: ApplicationId, case: CaseNumber) -> Key {
-        keys::newest(id, case, self.parts())
+        self.with_parts(|parts| keys::newest(id, case, parts))
     }
 
     /// The keys of the names of its kind that start with its text.
@@ -47,20 +76,35 @@ impl<'a> Name<'a> {
     }
 
     /// These numbers are part of the stored format.
-    fn parts(self) -> (u8, &'a str) {
+    fn with_parts<T>(self, then: impl FnOnce(&[&[u8]]) -> T) -> T {
         match self {
-            Self::Artifact(path) => (0, path),
-            Self::Opening => (1, ""),
-            Self::Status => (2, ""),
-            Self::Checkpoint(name) => (3, name),
+            Self::Artifact(path) => then(&[&[0], path.as_bytes()]),
+            Self::Opening => then(&[&[1], &[]]),
+            Self::Status => then(&[&[2], &[]]),
+            Self::Checkpoint(name) => then(&[&[3], name.as_bytes()]),
+            // No text holds the byte 255.
+            Self::Plan(texts) => then(&[&[4], &texts.map(str::as_bytes).join(&255)]),
+            Self::Finding(finding_id) => then(&[&[5], &(!finding_id).to_be_bytes()]),
+            Self::Tool(tool) => then(&[&[6], tool.as_bytes()]),
+            Self::Topic(topic) => then(&[&[7], topic.as_bytes()]),
         }
     }
 
     fn digest(self) -> NameDigest {
-        let ((kind, text), mut content) = (self.parts(), Content::default());
-        content.add([kind]).add(text);
+        self.with_parts(NameDigest::of_parts)
+    }
+}
+
+impl NameDigest {
+    pub fn of(name: &str) -> Self {
+        Self::of_parts(&[name.as_bytes()])
+    }
+
+    fn of_parts(parts: &[&[u8]]) -> Self {
+        let mut content = Content::default();
+        parts.iter().fold(&mut content, |content, part| content.add(part));
         let [digest @ .., _] = content.hash();
-        NameDigest(digest)
+        Self(digest)
     }
 }
 

@@ -29,10 +29,9 @@ pub fn assert(draft: &mut Draft, observation: Observation) -> Result<(), Failure
 pub fn cite(
     state: &mut Transaction<impl View>,
     draft: &mut Draft,
-    conversation_id: &str,
     evidence_id: String,
 ) -> Result<(), Failure> {
-    let place = (conversation_id, draft.history.case_id);
+    let place = (draft.conversation_id, draft.history.case_id);
     let observation = evidence::redeem(state, draft.author, place, &evidence_id)?;
     Ok(draft
         .add(Fact { evidence_id: Some(evidence_id), ..Body::Observation(observation).into() })?)

@@ -6,11 +6,14 @@ use prost::Message;
 use crate::{
     Action, Batch, Caller, Changes, Command, CredentialId, Fault, View, Wake,
     access::Administrator,
-    applications,
+    agents, applications,
     audit::{self, Act},
     cases, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
-    feed, keys, levels, listing, merges, openings, pages, restore, tenants, tokens,
+    feed, findings, followers, keys, levels, listing, mail, merges, openings, pages, plans,
+    restore,
+    tasks::{claims, views},
+    tenants, tokens,
     transaction::Transaction,
     versions,
     view::Records,
@@ -35,6 +38,15 @@ pub struct Applied {
 
 /// Runs a batch against `view`, which it leaves unchanged.
 pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
+    run(view, batch, true)
+}
+
+/// The same, where nobody waits for the outcomes: they lack whatever only a caller needs.
+pub fn replay(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
+    run(view, batch, false)
+}
+
+fn run(view: &impl View, batch: Batch, is_awaited: bool) -> Result<Applied, Fault> {
     if batch.version != Batch::VERSION {
         return Err(Fault::Undecodable(format!("a log entry of version {}", batch.version)));
     }
@@ -42,7 +54,7 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
     cluster.time_ms = cluster.time_ms.max(batch.time_ms);
     let mut transaction = Transaction::new(view, cluster.time_ms, 2 * batch.encoded_len());
     transaction.put(keys::cluster(), &cluster);
-    transaction.short_of_space = batch.short_of_space;
+    (transaction.short_of_space, transaction.is_awaited) = (batch.short_of_space, is_awaited);
     let mut checkpoint = false;
 
     let mut outcomes = Vec::with_capacity(batch.commands.len());
@@ -60,7 +72,13 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
         match action.ok_or_else(unknown_command)? {
             Action::Request(request) => {
                 let operation = request.operation.ok_or_else(unknown_command)?;
-                let keeps_access = writes_a_case || matches!(operation, Operation::Capture(_));
+                let keeps_access = writes_a_case
+                    || matches!(
+                        operation,
+                        Operation::Capture(_)
+                            | Operation::RenewClaim(_)
+                            | Operation::Acknowledge(_)
+                    );
                 let result = transaction.atomically(|state| {
                     restore::check_none(&cluster)?;
                     let caller = match &mut known {
@@ -76,7 +94,10 @@ pub fn apply(view: &impl View, batch: Batch) -> Result<Applied, Fault> {
             }
             Action::Bootstrap(it) => tenants::bootstrap(&mut transaction, it, credential)?,
             Action::Tick(_) if !cluster.restoring.is_empty() => {}
-            Action::Tick(_) => transaction.atomically(deadlines::sweep)?,
+            Action::Tick(tick) => {
+                transaction.steady_ms = tick.steady_ms;
+                transaction.atomically(deadlines::sweep)?;
+            }
             Action::Level(level) => {
                 levels::raise(&mut transaction, level)?;
                 cluster = transaction.cluster()?;
@@ -120,6 +141,12 @@ pub(crate) fn write(
 ) -> Result<Answer, Failure> {
     match operation {
         Operation::Write(it) => cases::write(state, &caller.agent()?, it),
+        Operation::RenewClaim(it) => Ok(claims::renew(state, &caller.agent()?, it)?.into()),
+        Operation::MarkMail(it) => Ok(mail::mark(state, &caller.agent()?, it)?.into()),
+        Operation::Follow(it) => Ok(followers::follow(state, &caller.agent()?, it)?.into()),
+        Operation::Acknowledge(it) => {
+            Ok(followers::acknowledge(state, &caller.agent()?, it)?.into())
+        }
         Operation::Capture(it) => Ok(evidence::capture(state, caller.host()?, it)?.into()),
         _ => {
             let admin = caller.administrator()?;
@@ -143,6 +170,7 @@ fn administer(
         Operation::RevokeToken(it) => tokens::revoke(state, admin, it),
         Operation::StartExport(it) => exports::start(state, admin, it),
         Operation::ExtendCase(it) => expiry::extend(state, admin, it),
+        Operation::ReleaseClaim(it) => claims::release(state, admin, it),
         Operation::EraseCase(it) => erasure::case(state, admin, it),
         Operation::EraseApplication(it) => erasure::application(state, admin, it),
         Operation::CreateTenant(it) => tenants::create(state, operator()?, it),
@@ -173,6 +201,17 @@ fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answ
             reader(it.merge.as_ref().map(|it| &*it.fork_id))?;
             merges::outline(view, &reader(Some(&it.case_id))?, it)?.into()
         }
+        Operation::GetTask(it) => views::get(view, &reader(Some(&it.case_id))?, it)?.into(),
+        Operation::ListTasks(it) => views::list(view, &reader(Some(&it.case_id))?, it)?.into(),
+        Operation::GetFinding(it) => findings::get(view, &reader(Some(&it.case_id))?, it)?.into(),
+        Operation::ListFindings(it) => {
+            findings::list(view, &reader(findings::case_of(it))?, it)?.into()
+        }
+        Operation::GetPlan(it) => plans::get(view, &caller.agent()?, it)?.into(),
+        Operation::GetMessage(it) => mail::get(view, &caller.agent()?, it)?.into(),
+        Operation::ReadInbox(it) => mail::read(view, &caller.agent()?, it)?.into(),
+        Operation::Wait(it) => followers::news(view, &caller.agent()?, it)?.into(),
+        Operation::ListAgents(_) => agents::list(view, &caller.agent()?)?.into(),
         Operation::Identify(_) => tokens::identify(view, caller)?.into(),
         Operation::GetApplication(it) => applications::get(view, admin()?, it)?.into(),
         Operation::ListApplications(it) => applications::list(view, admin()?, it)?.into(),

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use blackboard_proto::{Entry, Role};
+use blackboard_proto::{Entry, Role, SentMessage, entry::Body};
 
 use crate::{
     ApplicationId, Fault, View, Wake,
@@ -13,7 +13,9 @@ use crate::{
     deadlines, erasure, evidence, expiry,
     ids::Position,
     keys::{self, Key, Kind},
-    records::{Case, Credential, Due, Number, Positions, Purge},
+    mail::Inbox,
+    records::{Case, Credential, Due, Number, Positions, Purge, StoredTask},
+    tasks::claims,
     tokens,
     transaction::Transaction,
     view::{Records, decode},
@@ -105,6 +107,12 @@ fn delete_dependents(
                 erasure::close_case(state, &application, &keys::forked(key))?;
             }
         }
+        Kind::Task(id) => {
+            let task: StoredTask = decode(value)?;
+            if task.claim > 0 && Application::load(state, id)?.is_some() {
+                claims::uncount(state, id, &task)?;
+            }
+        }
         Kind::Other => {}
     }
     Ok(())
@@ -122,8 +130,16 @@ fn delete_entries(
         if let Some(evidence_id) = &entry.evidence_id {
             evidence::discard(state, application, evidence_id)?;
         }
-        if entry.artifact().is_some_and(|it| it.size > 0) {
-            state.delete(keys::content(application.id, Position(position)));
+        let (id, position) = (application.id, Position(position));
+        match &entry.body {
+            Some(Body::Artifact(it)) if it.size > 0 => state.delete(keys::content(id, position)),
+            Some(Body::Finding(it)) if it.finding.is_some() => {
+                state.delete(keys::finding(id, position));
+            }
+            Some(Body::Message(SentMessage { message: Some(it), sequence })) => {
+                Inbox::of(id, &it.to).remove(state, *sequence)?;
+            }
+            _ => {}
         }
         state.delete(key);
     }

@@ -1,6 +1,8 @@
 //! What is stored under the keys, in protobuf. A tag, once released, keeps its meaning.
 
-use blackboard_proto::{Grants, Limits, Observation, Origin, Quota, Response, Role, Usage};
+use blackboard_proto::{
+    Grants, Interest, Limits, NewTask, Observation, Origin, Quota, Response, Role, TaskState, Usage,
+};
 use prost::{Message, Oneof};
 
 #[derive(Message)]
@@ -216,6 +218,99 @@ pub struct Version {
     pub size: u64,
 }
 
+/// Where a task stands. Its texts are in the entries at these positions.
+#[derive(Message)]
+pub struct StoredTask {
+    #[prost(uint64, tag = "1")]
+    pub id: u64,
+    /// That of the entry that created it.
+    #[prost(uint64, tag = "2")]
+    pub position: u64,
+    /// Without its title and description.
+    #[prost(message, required, tag = "3")]
+    pub terms: NewTask,
+    #[prost(enumeration = "TaskState", tag = "4")]
+    pub state: i32,
+    #[prost(string, tag = "5")]
+    pub creator: String,
+    #[prost(bool, tag = "6")]
+    pub is_step: bool,
+    /// How many of its dependencies are not completed.
+    #[prost(uint64, tag = "7")]
+    pub unmet: u64,
+    /// The tasks that wait for it.
+    #[prost(uint64, repeated, tag = "8")]
+    pub dependents: Vec<u64>,
+    #[prost(bool, tag = "9")]
+    pub queued: bool,
+    #[prost(uint32, tag = "10")]
+    pub attempts: u32,
+    #[prost(string, tag = "11")]
+    pub holder: String,
+    /// The revision of the claim that holds it, or 0.
+    #[prost(uint64, tag = "12")]
+    pub claim: u64,
+    #[prost(uint64, tag = "13")]
+    pub lease_ms: u64,
+    #[prost(uint64, tag = "14")]
+    pub expires_at_ms: u64,
+    /// Where the lease is in the index of deadlines.
+    #[prost(uint64, tag = "15")]
+    pub due_ms: u64,
+    #[prost(uint64, repeated, tag = "16")]
+    pub notes: Vec<u64>,
+    /// That of its completion, or 0.
+    #[prost(uint64, tag = "17")]
+    pub result: u64,
+}
+
+#[derive(Message)]
+pub struct SetRoot {
+    #[prost(uint64, tag = "1")]
+    pub count: u64,
+    /// The runs that have a number in the set, in order.
+    #[prost(uint64, repeated, tag = "2")]
+    pub runs: Vec<u64>,
+}
+
+/// What changes as an agent works.
+#[derive(Message)]
+pub struct Standing {
+    #[prost(uint64, tag = "1")]
+    pub claims: u64,
+    /// The number of the newest message to it.
+    #[prost(uint64, tag = "2")]
+    pub last_sequence: u64,
+}
+
+/// A message's place in an inbox.
+#[derive(Clone, Copy, Message)]
+pub struct Letter {
+    #[prost(uint64, tag = "1")]
+    pub position: u64,
+    #[prost(uint64, optional, tag = "2")]
+    pub delivered_at_ms: Option<u64>,
+    #[prost(uint64, optional, tag = "3")]
+    pub read_at_ms: Option<u64>,
+    /// The position of its first reply.
+    #[prost(uint64, optional, tag = "4")]
+    pub reply: Option<u64>,
+}
+
+/// A named cursor.
+#[derive(Message)]
+pub struct Follower {
+    #[prost(message, repeated, tag = "1")]
+    pub interests: Vec<Interest>,
+    #[prost(uint64, tag = "2")]
+    pub position: u64,
+    #[prost(uint64, tag = "3")]
+    pub sequence: u64,
+    /// What it counts for in the quotas.
+    #[prost(uint64, tag = "4")]
+    pub stored_bytes: u64,
+}
+
 /// A `Case`, decoded without allocating.
 #[derive(Message)]
 pub struct CaseMark {
@@ -245,7 +340,7 @@ pub struct Deadline {
     pub due_ms: u64,
     #[prost(uint64, tag = "2")]
     pub application: u64,
-    #[prost(oneof = "Due", tags = "3, 4, 5, 6, 7")]
+    #[prost(oneof = "Due", tags = "3, 4, 5, 6, 7, 8, 9")]
     pub due: Option<Due>,
 }
 
@@ -265,6 +360,20 @@ pub enum Due {
     Token(Vec<u8>),
     #[prost(message, tag = "7")]
     Purge(Purge),
+    /// This lease may have run out.
+    #[prost(message, tag = "8")]
+    Lease(Lease),
+    /// Cluster time must get here, and that is all.
+    #[prost(message, tag = "9")]
+    Moment(()),
+}
+
+#[derive(Message)]
+pub struct Lease {
+    #[prost(string, tag = "1")]
+    pub case_id: String,
+    #[prost(uint64, tag = "2")]
+    pub task_id: u64,
 }
 
 /// The keys that are still to be deleted.

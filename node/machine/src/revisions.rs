@@ -62,5 +62,5 @@ pub fn visit(
 
 /// A fork counts its runs from the fork point.
 fn newest_run(case: &Case) -> u64 {
-    (case.revision - case.inherited() - 1) / RUN
+    case.revision.saturating_sub(case.inherited()).saturating_sub(1) / RUN
 }

@@ -31,6 +31,8 @@ pub enum Wake {
         /// The positions of the new entries. It is empty when the case expired.
         positions: Range<u64>,
     },
+    /// An agent has a new message, or one of its cursors follows something else.
+    Agent(ApplicationId, String),
     /// The polls of this application may no longer be allowed.
     Application(ApplicationId),
     /// The rights of this tenant's tokens have changed, or its quota has.
@@ -42,6 +44,10 @@ pub struct Transaction<'a, V> {
     /// The cluster time of every command in the batch.
     pub now_ms: u64,
     pub short_of_space: bool,
+    /// Whether anybody gets the outcomes. It differs between replicas, so no write may rest on it.
+    pub is_awaited: bool,
+    /// See [`Tick`](crate::Tick).
+    pub steady_ms: u64,
     pub writes: Changes,
     pub wakes: Vec<Wake>,
     /// What a run of one caller's writes has counted, and has yet to store.
@@ -61,6 +67,8 @@ impl<'a, V: View> Transaction<'a, V> {
             writes: Changes::with_capacity(bytes),
             wakes: Vec::new(),
             short_of_space: false,
+            is_awaited: true,
+            steady_ms: 0,
             meter: None,
             work_bytes: 0,
             undo: Vec::new(),

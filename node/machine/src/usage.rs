@@ -60,8 +60,13 @@ impl Meter {
         let quota = &application.tenant.quota;
         let most = Usage { stored_bytes: quota.stored_bytes(), cases: quota.cases() };
         check(self.account.usage, added, most, ["tenant", "the operator"])?;
-        self.change(added, u64::saturating_add);
+        self.add(added);
         Ok(())
+    }
+
+    /// The same, whatever any quota.
+    pub fn add(&mut self, added: Usage) {
+        self.change(added, u64::saturating_add);
     }
 
     pub fn refund(&mut self, freed: Usage) {

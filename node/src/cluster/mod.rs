@@ -10,6 +10,7 @@ mod comparison;
 mod formation;
 mod leader;
 mod members;
+mod presence;
 mod problems;
 mod scrub;
 mod space;
@@ -63,6 +64,7 @@ pub struct Cluster {
     pub in_touch: AtomicBool,
     /// Whether anyone has waited here for entries lately.
     pub has_subscribers: AtomicBool,
+    pub callers: presence::Callers,
     pub pacing: Arc<Pacing>,
     pub space: Arc<Space>,
     options: Options,
@@ -107,6 +109,7 @@ impl Cluster {
             leadership: watch::Sender::default(),
             in_touch: AtomicBool::new(false),
             has_subscribers: AtomicBool::new(false),
+            callers: Default::default(),
             pacing,
             space,
             options,

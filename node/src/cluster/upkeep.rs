@@ -1,6 +1,8 @@
 //! Duties that keep time moving, the log short, and the cluster's feature level and space current.
 
-use blackboard_machine::{Command, next_deadline_ms};
+use std::sync::atomic::Ordering;
+
+use blackboard_machine::{Batch, Command, next_deadline_ms};
 use openraft::async_runtime::WatchReceiver;
 use tokio::{
     task::spawn_blocking,
@@ -11,15 +13,24 @@ use super::{Cluster, Duty, space::Disk};
 use crate::limits;
 
 impl Cluster {
-    /// Only applied time expires anything, so an idle leader has to propose some.
+    /// Only applied time expires anything, so an idle leader has to propose some. A tick says how long
+    /// leases could be renewed without a break, and so is never forwarded to another leader.
     pub(super) async fn keep_deadlines(&self) -> Duty {
+        let (mut term, mut steady_since, mut last_look) = (0, Instant::now(), Instant::now());
         loop {
+            let (now, current_term) = (Instant::now(), self.leadership.borrow().term);
+            let takes_writes = self.leads() && self.in_touch.load(Ordering::Relaxed);
+            if !takes_writes || term != current_term || now - last_look > limits::STALL {
+                (term, steady_since) = (current_term, now);
+            }
+            last_look = now;
             let due = self.leads() && {
                 let now_ms = self.now_ms();
                 self.state.read(|view| next_deadline_ms(view, now_ms))?.is_some()
             };
-            let deadline = Instant::now() + limits::LEADER_WAIT;
-            if !(due && self.commit(vec![Command::tick()], deadline).await.is_ok()) {
+            let mut tick =
+                Batch::new(0, vec![Command::tick((now - steady_since).as_millis() as u64)]);
+            if !(due && matches!(self.append(&mut tick).await, Ok(Some(_)))) {
                 sleep(limits::UPKEEP).await;
             }
         }

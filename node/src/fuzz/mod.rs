@@ -70,10 +70,11 @@ fn garble<M: Message + Default>(message: &impl Message, edits: &[Edit]) -> Optio
 
 fn run(state: &Memory, caller: CredentialId, checked: Checked) -> Result<(), Fault> {
     match checked.operation().writes() {
-        true => {
-            apply(state, Batch::new(2, vec![Command::request(caller, checked), Command::tick()]))
-                .map(drop)
-        }
+        true => apply(
+            state,
+            Batch::new(2, vec![Command::request(caller, checked), Command::tick(u64::MAX)]),
+        )
+        .map(drop),
         false => query(state, &Caller::founder(caller), &checked).map(drop),
     }
 }
@@ -154,7 +155,7 @@ proptest! {
     #[test]
     fn no_batch_that_a_leader_accepts_stops_the_machine(edits in edits(), late in any::<bool>()) {
         let writes = requests().into_iter().filter(|it| it.1.writes()).map(command);
-        let batch = Batch::new(if late { u64::MAX } else { 2 }, writes.chain([Command::tick()]).collect());
+        let batch = Batch::new(if late { u64::MAX } else { 2 }, writes.chain([Command::tick(u64::MAX)]).collect());
         if let Some(batch) = garble::<Batch>(&batch, &edits).filter(Batch::is_well_formed) {
             apply(&*STATE, batch)?;
         }

@@ -18,6 +18,7 @@ fn write(case_id: &str, revision: u64) -> Operation {
         expected_revision: Some(revision),
         changes,
         conversation: conversation(),
+        claim: None,
     }
     .into()
 }
@@ -53,7 +54,7 @@ pub fn requests() -> Vec<(CredentialId, Operation)> {
     ];
     let capture = CaptureRequest { agent: "a".into(), conversation, observation };
     let acts = acts().into_iter().map(|it| (ADMIN, it));
-    acts.chain(agents.into_iter().chain(sharing()).map(|it| (AGENT, it)))
+    acts.chain(agents.into_iter().chain(sharing()).chain(coordination()).map(|it| (AGENT, it)))
         .chain([(HOST, capture.into())])
         .collect()
 }
@@ -114,6 +115,97 @@ fn sharing() -> Vec<Operation> {
     ]
 }
 
+fn claim(task_id: u64) -> Change {
+    Intent::ClaimTask(ClaimTask {
+        task_id,
+        claimant: "p".into(),
+        lease_ms: 1000,
+        ..Default::default()
+    })
+    .into()
+}
+
+fn plan(titles: [&str; 2]) -> Change {
+    let tasks = titles.map(NewStep::from).into();
+    Intent::SetPlan(SetPlan { name: "p".into(), reasoning: "r".into(), tasks, ordered: true })
+        .into()
+}
+
+fn finding(references: &[&str]) -> Change {
+    let references = references.iter().map(|it| it.parse().unwrap()).collect();
+    NewFinding {
+        topic: "t".into(),
+        title: "t".into(),
+        confidence: Some(0.5),
+        lifetime_ms: 9,
+        references,
+        ..Default::default()
+    }
+    .into()
+}
+
+/// The case `T` has the task 1, the task 2 that waits for it, the finding 3, an ask 4 and a plan. Its
+/// revision 8 claims task 1.
+fn coordination() -> Vec<Operation> {
+    let cursor = PollRequest { cursor: Some(Cursor::case("T", 0)), ..Default::default() };
+    let page =
+        blackboard_machine::query(&*STATE, &Caller::founder(AGENT), &Checked::new(cursor).unwrap());
+    let history_id =
+        PollRequest::response(page.unwrap().unwrap()).unwrap().cursor.unwrap().history_id;
+    let (case_id, cursor) = (|| "T".to_owned(), || DEFAULT_CURSOR.to_owned());
+    let held = Claim { case_id: case_id(), task_id: 1, revision: 8, history_id };
+    let progress = Some(Progress { position: 1, sequence: 1, history_id });
+    let under = |changes: Vec<Change>| {
+        let (operation_id, claim) = ("held".into(), Some(held.clone().into()));
+        WriteRequest { case_id: case_id(), operation_id, changes, claim, ..Default::default() }
+            .into()
+    };
+    let update = |task_id, action| UpdateTask::new(task_id, action, "x");
+    let done =
+        Intent::MarkDone(MarkDone { name: "p".into(), task_index: 0, result_summary: "s".into() });
+    let moved =
+        MoveFinding { finding_id: 3, state: FindingState::Resolved.into(), reason: "r".into() };
+    let interests =
+        vec![Interest::case("T").only(filter::Only::ReadyTasks(true)), Interest::prefix("")];
+    vec![
+        under(vec![
+            finding(&["task:1", "artifact:1@P", "file:a:1-2"]),
+            update(1, TaskAction::Complete).into(),
+            claim(0),
+        ]),
+        under(vec![
+            update(1, TaskAction::Fail).into(),
+            update(1, TaskAction::Retry).into(),
+            claim(1),
+        ]),
+        under(vec![
+            NewTask::from("t").into(),
+            UpdateTask { depends_on: vec![9], ..update(2, TaskAction::Depend) }.into(),
+        ]),
+        under(vec![done.into(), plan(["a", "c"]), moved.into(), NewMessage::reply(4, "r").into()]),
+        RenewClaimRequest { claim: Some(held.clone()) }.into(),
+        ListAgentsRequest {}.into(),
+        GetTaskRequest { case_id: case_id(), task_id: 2, conversation: None }.into(),
+        ListTasksRequest { case_id: case_id(), after_task_id: 1, ..Default::default() }.into(),
+        GetPlanRequest { case_id: case_id(), name: "p".into(), conversation: None }.into(),
+        GetFindingRequest { case_id: case_id(), finding_id: 3, ..Default::default() }.into(),
+        ListFindingsRequest { page: Some(99), ..Default::default() }.into(),
+        ListFindingsRequest {
+            scope: Some(list_findings_request::Scope::CaseId(case_id())),
+            page: Some(3),
+            at: Some(4.into()),
+            ..Default::default()
+        }
+        .into(),
+        GetMessageRequest { case_id: case_id(), message_id: 4, ..Default::default() }.into(),
+        ReadInboxRequest { after_sequence: u64::MAX, all: true, conversation: None }.into(),
+        MarkMailRequest { sequences: vec![1], read: true }.into(),
+        FollowRequest { cursor: cursor(), interests, ..Default::default() }.into(),
+        WaitRequest { cursor: cursor(), after: progress, ..Default::default() }.into(),
+        AcknowledgeRequest { cursor: cursor(), progress }.into(),
+    ]
+}
+
 fn acts() -> Vec<Operation> {
     /// Most of them name the same things.
     macro_rules! act {
@@ -150,6 +242,7 @@ fn acts() -> Vec<Operation> {
         act!(StartExportRequest { operation_id, tenant, application, case_id }),
         act!(ReadExportRequest { tenant; export_id: 3, after_revision: u64::MAX }),
         act!(ExtendCaseRequest { operation_id, tenant, application, case_id; lifetime_ms: 1 << 44 }),
+        act!(ReleaseClaimRequest { operation_id, tenant, application; case_id: "T".into(), task_id: 1 }),
         act!(EraseCaseRequest { operation_id, tenant, application, case_id; with_forks: true }),
         act!(EraseApplicationRequest { operation_id, tenant, application }),
         act!(ReadAuditRequest { tenant; cluster: false, after_sequence: u64::MAX }),
@@ -189,6 +282,18 @@ pub static STATE: LazyLock<Memory> = LazyLock::new(|| {
     let shared = [
         changes("P", "1", [Change::put("a", Expect::New, "x"), Change::checkpoint("c", None)]),
         changes("F", "1", [fork("P", 1), Change::put("a", Expect::Version(1), "éé")]),
+        changes(
+            "T",
+            "1",
+            [
+                NewTask { max_attempts: Some(1), .."a".into() }.into(),
+                NewTask { depends_on: vec![1], needs_sign_off: true, .."b".into() }.into(),
+                finding(&[]),
+                NewMessage::ask("a", "q").into(),
+                plan(["a", "b"]),
+                claim(0),
+            ],
+        ),
     ];
     commands.extend(shared.map(|it| command((AGENT, it))));
     let mut state = Memory::default();

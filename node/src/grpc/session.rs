@@ -70,7 +70,7 @@ pub fn open(
                     }
                     Some(Ok(Call { id, request: Some(request) })) => {
                         read_bytes += request.encoded_len() + limits::WRITE_OVERHEAD_BYTES;
-                        let abort = matches!(request.operation, Some(Operation::Poll(_))).then(|| {
+                        let abort = request.operation.as_ref().is_some_and(|it| it.patience_ms() > 0).then(|| {
                             let (handle, registration) = AbortHandle::new_pair();
                             polls.insert(id, handle);
                             registration

@@ -185,6 +185,16 @@ impl peer_server::Peer for Server {
         Ok(Response::new(self.0.digest_at(self.accept(request)?.index).await))
     }
 
+    async fn sightings(
+        &self,
+        request: Request<wire::SightingsRequest>,
+    ) -> Answer<wire::SightingsResponse> {
+        let application = blackboard_machine::ApplicationId(self.accept(request)?.application);
+        Ok(Response::new(wire::SightingsResponse {
+            sightings: self.0.callers.sightings(application),
+        }))
+    }
+
     async fn probe(&self, _: Request<Empty>) -> Answer<wire::ProbeResponse> {
         Ok(Response::new(self.0.describe()))
     }

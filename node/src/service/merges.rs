@@ -6,12 +6,13 @@ use std::{collections::BTreeMap, time::Duration};
 use blackboard_machine::{self as machine, Caller, Command};
 use blackboard_proto::{
     Checked, Code, Conflict, Error, Merge, MergePlan, MergeStep, Outcome, PlanMergeRequest,
-    PlanMergeResponse, ReadArtifactRequest, ReadRequest, Resolution, Typed, Value, WriteRequest,
+    PlanMergeResponse, ReadArtifactRequest, ReadRequest, Resolution, Value, WriteRequest,
     change::Intent,
     entry::Body,
     limits::{WRITE_BYTES, WRITE_CHANGES},
     read_request::Start,
 };
+use prost::Message;
 use tokio::{task::spawn_blocking, time::Instant};
 
 use super::{Holder, Service, overloaded};
@@ -26,7 +27,8 @@ const ADVICE: &str =
 /// What a fork has done since it was last merged.
 #[derive(Default)]
 struct News {
-    observations: Vec<u64>,
+    /// The observations and findings, which come along as they are.
+    copies: Vec<u64>,
     /// The newest revision of each, and its size.
     paths: BTreeMap<String, (u64, usize)>,
     bytes: usize,
@@ -94,8 +96,8 @@ impl Service {
             (request.merge.unwrap_or_default(), planned.plan.get_or_insert_default());
         let (fork_id, resolution) = (&merge.fork_id, merge.resolution());
         let news = self.news(caller, fork_id, plan).await?;
-        let observed = |&revision| MergeStep { revision, ..MergeStep::default() };
-        plan.steps = news.observations.iter().map(observed).collect();
+        let copied = |&revision| MergeStep { revision, ..MergeStep::default() };
+        plan.steps = news.copies.iter().map(copied).collect();
         let mut bytes = news.bytes - news.paths.values().map(|it| it.1).sum::<usize>();
         let mut time = limits::COMPARING;
         for (path, &(revision, size)) in &news.paths {
@@ -143,7 +145,7 @@ impl Service {
             let request = ReadRequest { case_id: fork_id.into(), start, at, conversation: None };
             let page = self.ask(caller, request).await?;
             page.entries.into_iter().for_each(|it| news.add(it.revision, it.body));
-            if news.observations.len() > WRITE_CHANGES || news.paths.len() > limits::MERGED_PATHS {
+            if news.copies.len() > WRITE_CHANGES || news.paths.len() > limits::MERGED_PATHS {
                 return Err(news.too_large());
             }
             next = page.next_after_revision;
@@ -192,18 +194,18 @@ impl Service {
         *time = time.checked_sub(took)?;
         Some(chosen)
     }
-
-    async fn ask<R: Typed>(&self, caller: &Caller, request: R) -> Result<R::Response, Error> {
-        R::response(self.query(caller, &Checked::new(request)?).await?)
-    }
 }
 
 impl News {
     fn add(&mut self, revision: u64, body: Option<Body>) {
         match body {
             Some(Body::Observation(it)) => {
-                self.observations.push(revision);
+                self.copies.push(revision);
                 self.bytes += it.json_bytes();
+            }
+            Some(Body::Finding(it)) if it.finding.is_some() => {
+                self.copies.push(revision);
+                self.bytes += it.encoded_len();
             }
             Some(Body::Artifact(it)) => {
                 let replaced = self.paths.insert(it.path, (revision, it.size as usize));
@@ -211,7 +213,7 @@ impl News {
             }
             _ => {}
         }
-        if self.observations.len() + self.paths.len() > WRITE_CHANGES || self.bytes > WRITE_BYTES {
+        if self.copies.len() + self.paths.len() > WRITE_CHANGES || self.bytes > WRITE_BYTES {
             self.fits_through.get_or_insert(revision - 1);
         }
     }

@@ -2,6 +2,7 @@
 
 mod backups;
 mod barrier;
+mod claims;
 mod merges;
 mod operating;
 mod poll;
@@ -10,13 +11,17 @@ mod quotas;
 mod shares;
 mod standing;
 mod turns;
+mod waits;
 mod wakeups;
 mod write;
 
 use std::{sync::Arc, time::Instant};
 
 use blackboard_machine::{self as machine, Caller, CredentialId, Fault, TenantId};
-use blackboard_proto::{Checked, Code, Error, Operation, Outcome, Standing, Token, change::Intent};
+use blackboard_proto::{
+    Checked, Code, Error, ListAgentsRequest, Operation, Outcome, Standing, Token, Typed,
+    change::Intent,
+};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 pub use shares::{Holder, Shares, Slot};
@@ -34,6 +39,7 @@ pub struct Service {
     proposer: Proposer,
     barrier: Barrier,
     wakeups: Arc<Wakeups>,
+    lines: claims::Lines,
     rates: Rates,
     turns: Turns,
     poll_slots: Shares,
@@ -59,6 +65,7 @@ impl Service {
             proposer: Proposer::start(cluster.clone()),
             barrier: Barrier::start(cluster.clone()),
             wakeups,
+            lines: Default::default(),
             rates: Rates::default(),
             turns: Turns::default(),
             poll_slots: Shares::new(limits::WAITING_POLLS),
@@ -109,7 +116,9 @@ impl Service {
 
     pub async fn call(&self, caller: &Caller, operation: Operation) -> Outcome {
         let name = operation.name();
-        let started = (!matches!(operation, Operation::Poll(_))).then(Instant::now);
+        let started = (!matches!(operation, Operation::Poll(_)) && operation.patience_ms() == 0)
+            .then(Instant::now);
+        started.into_iter().for_each(|now| self.cluster.callers.note_call(caller, now));
         let outcome = self.run(caller, operation).await;
         let code = outcome.as_ref().map_or_else(|error| error.code().as_str_name(), |_| "OK");
         metrics::counter!(monitor::REQUESTS, "operation" => name, "code" => code).increment(1);
@@ -131,6 +140,14 @@ impl Service {
             Operation::Write(it) if let Some(Intent::Merge(merge)) = &it.changes[0].intent => {
                 Box::pin(self.merge(caller, it.clone(), merge.clone())).await
             }
+            Operation::Wait(it) => Box::pin(self.wait(caller, it.clone())).await,
+            Operation::GetMessage(it) if it.wait_ms > 0 => {
+                Box::pin(self.wait_for_reply(caller, it.clone())).await
+            }
+            Operation::ListAgents(_) => Box::pin(self.list_agents(caller)).await,
+            operation @ Operation::Write(_) if operation.patience_ms() > 0 => {
+                Box::pin(self.claim_when_ready(caller, checked)).await
+            }
             operation if operation.writes() => self.write(caller, checked).await,
             _ => {
                 let _slot = self
@@ -145,6 +162,21 @@ impl Service {
 
     async fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {
         self.read_for(caller, |view| machine::query(view, caller, checked)).await?
+    }
+
+    async fn ask<R: Typed>(&self, caller: &Caller, request: R) -> Result<R::Response, Error> {
+        R::response(self.query(caller, &Checked::new(request)?).await?)
+    }
+
+    async fn list_agents(&self, caller: &Caller) -> Outcome {
+        let _slot = self
+            .read_slots
+            .take(Holder::of(caller), limits::LISTING_READS)
+            .ok_or_else(|| overloaded("reads"))?;
+        self.barrier.wait().await?;
+        let mut listed = self.ask(caller, ListAgentsRequest {}).await?;
+        self.cluster.add_presence(caller.application()?, &mut listed.agents).await;
+        Ok(listed.into())
     }
 
     /// For a read that may be long.

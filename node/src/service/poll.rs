@@ -11,7 +11,7 @@ use blackboard_proto::{
 };
 use tokio::time::{Instant, timeout_at};
 
-use super::{Service, quotas};
+use super::{Service, quotas, wakeups::Topic};
 
 impl Service {
     pub fn waiting_polls(&self) -> usize {
@@ -32,8 +32,13 @@ impl Service {
         let conversation = conversation.clone();
         let deadline = Instant::now() + Duration::from_millis((*wait_ms).into());
         let _slot = quotas::stream(&self.poll_slots, caller, "subscriptions")?;
+        let _waiting = (*wait_ms > 0).then(|| self.cluster.callers.note_wait(caller));
+        let topic = match &scope {
+            Scope::CaseId(case_id) => Topic::Case(case_id),
+            Scope::CasePrefix(prefix) => Topic::Prefix(prefix),
+        };
         loop {
-            let watch = self.wakeups.watch(application, &scope);
+            let watch = self.wakeups.watch(application, topic);
             self.check_serving()?;
             let page = PollRequest::response(match self.query(caller, &poll).await {
                 // The grant or the deployment may be newer than this replica.

@@ -4,16 +4,24 @@
 use std::{ops::Range, sync::Arc};
 
 use blackboard_machine::{ApplicationId, TenantId, Wake};
-use blackboard_proto::cursor::Scope;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{SetOnce, watch};
 
 use crate::storage::Listener;
 
-/// Fires once, for everyone who waits on a scope. It holds a position up to which the scope has
+/// Fires once, for everyone who waits on a topic. It holds a position up to which the topic has
 /// had no entry since the latch was made.
 type Latch = Arc<SetOnce<u64>>;
+
+/// What a call waits on.
+#[derive(Clone, Copy)]
+pub enum Topic<'a> {
+    Case(&'a str),
+    Prefix(&'a str),
+    /// Its mail and its cursors.
+    Agent(&'a str),
+}
 
 #[derive(Default)]
 pub struct Wakeups {
@@ -25,15 +33,16 @@ pub struct Wakeups {
 struct Waiters {
     cases: HashMap<String, Latch>,
     prefixes: HashMap<String, Latch>,
+    agents: HashMap<String, Latch>,
     /// The last position that was signalled.
     position: u64,
 }
 
-/// One poll's interest in a scope.
+/// One poll's interest in a topic.
 pub struct Watch<'a> {
     wakeups: &'a Wakeups,
     application: ApplicationId,
-    scope: &'a Scope,
+    topic: Topic<'a>,
     latch: Latch,
 }
 
@@ -46,20 +55,21 @@ impl Wakeups {
     }
 
     /// Call this before looking at the state, so that no entry falls between the two.
-    pub fn watch<'a>(&'a self, application: ApplicationId, scope: &'a Scope) -> Watch<'a> {
+    pub fn watch<'a>(&'a self, application: ApplicationId, topic: Topic<'a>) -> Watch<'a> {
         let mut applications = self.applications.lock();
-        let (latches, name) = applications.entry(application).or_default().latches(scope);
+        let (latches, name) = applications.entry(application).or_default().latches(topic);
         let latch = latches.get(name).cloned();
         let latch = latch.unwrap_or_else(|| latches.entry(name.into()).or_default().clone());
-        Watch { wakeups: self, application, scope, latch }
+        Watch { wakeups: self, application, topic, latch }
     }
 }
 
 impl Waiters {
-    fn latches<'a>(&mut self, scope: &'a Scope) -> (&mut HashMap<String, Latch>, &'a str) {
-        match scope {
-            Scope::CaseId(case_id) => (&mut self.cases, case_id),
-            Scope::CasePrefix(prefix) => (&mut self.prefixes, prefix),
+    fn latches<'a>(&mut self, topic: Topic<'a>) -> (&mut HashMap<String, Latch>, &'a str) {
+        match topic {
+            Topic::Case(case_id) => (&mut self.cases, case_id),
+            Topic::Prefix(prefix) => (&mut self.prefixes, prefix),
+            Topic::Agent(name) => (&mut self.agents, name),
         }
     }
 
@@ -77,7 +87,11 @@ impl Waiters {
     }
 
     fn wake_all(self) {
-        let latches = self.cases.into_values().chain(self.prefixes.into_values());
+        let latches = self
+            .cases
+            .into_values()
+            .chain(self.prefixes.into_values())
+            .chain(self.agents.into_values());
         latches.for_each(|latch| fire(Some(latch), 0));
     }
 }
@@ -91,6 +105,9 @@ impl Listener for Wakeups {
                     if let Some(waiters) = applications.get_mut(application) {
                         waiters.wake(case_id, positions);
                     }
+                }
+                Wake::Agent(id, name) => {
+                    fire(applications.get_mut(id).and_then(|it| it.agents.remove(name)), 0);
                 }
                 Wake::Application(id) => {
                     applications.remove(id).into_iter().for_each(Waiters::wake_all);
@@ -119,7 +136,11 @@ impl Watch<'_> {
         self.latch.wait().await;
     }
 
-    /// A position up to which the scope has had no entry since this watch began. A poll under a
+    pub fn has_fired(&self) -> bool {
+        self.latch.initialized()
+    }
+
+    /// A position up to which the topic has had no entry since this watch began. A poll under a
     /// quiet prefix skips to it, rather than read everything that others wrote meanwhile.
     pub fn quiet_through(&self) -> u64 {
         let applications = self.wakeups.applications.lock();
@@ -141,7 +162,7 @@ impl Drop for Watch<'_> {
             && only_the_map_is_left
             && !latch.initialized()
         {
-            let (latches, name) = waiters.latches(self.scope);
+            let (latches, name) = waiters.latches(self.topic);
             latches.remove(name);
         }
         drop(latch);

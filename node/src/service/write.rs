@@ -1,12 +1,21 @@
 //! A write's way to its outcome, and what a stale writer is told.
 
 use blackboard_machine::{self as machine, Caller, Command};
-use blackboard_proto::{Checked, Code, Operation, Outcome};
+use blackboard_proto::{Checked, Code, Error, Operation, Outcome};
 
 use super::{Holder, Service, proposer::Proposed};
 
 impl Service {
     pub(super) async fn write(&self, caller: &Caller, checked: Checked) -> Outcome {
+        self.write_at(caller, checked).await?.1
+    }
+
+    /// With the index of the entry that decided it.
+    pub(super) async fn write_at(
+        &self,
+        caller: &Caller,
+        checked: Checked,
+    ) -> Result<(u64, Outcome), Error> {
         let (guard, preview) = match checked.operation() {
             Operation::Write(write) => (
                 write.expected_revision.map(|it| (write.case_id.clone(), it)),
@@ -47,6 +56,6 @@ impl Service {
                 .await;
             error.missed = missed.ok().flatten().map(Box::new);
         }
-        outcome
+        Ok((index, outcome))
     }
 }

@@ -62,11 +62,11 @@ impl Applier {
         self.progress.applied.map(Into::into)
     }
 
-    async fn apply_entry(&mut self, entry: Entry) -> Result<Vec<Outcome>, Fault> {
+    async fn apply_entry(&mut self, entry: Entry, is_awaited: bool) -> Result<Vec<Outcome>, Fault> {
         self.progress.applied = Some(entry.log_id.into());
         let applied = match entry.payload {
             EntryPayload::Normal(batch) => {
-                Some(self.snapshots.state.read(|view| run_batch(view, batch.0))?)
+                Some(self.snapshots.state.read(|view| run_batch(view, batch.0, is_awaited))?)
             }
             EntryPayload::Membership(membership) => {
                 self.progress.membership_log_id = self.progress.applied;
@@ -129,9 +129,11 @@ impl Applier {
 pub(super) fn run_batch(
     view: &impl View,
     batch: Bytes,
+    is_awaited: bool,
 ) -> Result<blackboard_machine::Applied, Fault> {
     let undecodable = |cause| Fault::Undecodable(format!("a log entry ({cause})"));
-    blackboard_machine::apply(view, Batch::decode(batch).map_err(undecodable)?)
+    let run = if is_awaited { blackboard_machine::apply } else { blackboard_machine::replay };
+    run(view, Batch::decode(batch).map_err(undecodable)?)
 }
 
 impl RaftStateMachine<Types> for Applier {
@@ -153,7 +155,7 @@ impl RaftStateMachine<Types> for Applier {
                 // A long run of entries must leave room for heartbeats and replies.
                 tokio::task::yield_now().await;
             }
-            let outcomes = self.apply_entry(entry).await;
+            let outcomes = self.apply_entry(entry, responder.is_some()).await;
             let outcomes = outcomes.map_err(|fault| self.snapshots.halt.in_raft(fault))?;
             if let Some(responder) = responder {
                 responder.send(outcomes);

@@ -84,7 +84,8 @@ impl Checkpoint {
                 for entry in entries {
                     next = entry.log_id.index + 1;
                     if let EntryPayload::Normal(batch) = &entry.payload {
-                        let writes = layers.read(|view| run_batch(view, batch.0.clone()))?.writes;
+                        let writes =
+                            layers.read(|view| run_batch(view, batch.0.clone(), false))?.writes;
                         if layers.write(&writes) >= limits::RECENT_STATE_BYTES {
                             layers.flush(state.scratch()?.path())?;
                         }

@@ -50,6 +50,10 @@ impl Kind {
 /// Tokens of other tenants pass too, but the request then means something of their own tenant's.
 const READERS: &[Kind] = &[Person, Agent, OtherTenantsAgent];
 const LISTERS: &[Kind] = &[Person, Agent, Confined, OtherTenantsAgent];
+const FULL: &[Kind] = &[Agent, OtherTenantsAgent];
+const OWN_MEMBERS: &[Kind] = &[Ungranted, Confined, Person, Publisher, Editor, Manager, Agent];
+const MEMBERS: &[Kind] =
+    &[Ungranted, Confined, Person, Publisher, Editor, Manager, Agent, OtherTenantsAgent];
 const ADMINS: &[Kind] = &[Administrator, Operator];
 const ANY_ADMIN: &[Kind] = &[Administrator, Operator, OtherTenantsAdministrator];
 const LIVE: &[Kind] = &[
@@ -69,8 +73,23 @@ const LIVE: &[Kind] = &[
 ];
 const SECRET: &str = "acme's secret";
 
+fn claim(task_id: u64) -> Change {
+    change::Intent::ClaimTask(ClaimTask { task_id, claimant: "c".into(), ..Default::default() })
+        .into()
+}
+
+fn plan() -> Change {
+    let plan = SetPlan {
+        name: "plan".into(),
+        reasoning: "r".into(),
+        tasks: vec!["a".into()],
+        ordered: false,
+    };
+    change::Intent::SetPlan(plan).into()
+}
+
 /// A request about the tenant `acme`, and who may make it. Those that destroy come last.
-fn rows(export_id: u64, spare_token_id: &str) -> Vec<(Operation, &'static [Kind])> {
+fn rows(export_id: u64, spare_token_id: &str, held: &Claim) -> Vec<(Operation, &'static [Kind])> {
     macro_rules! about {
         ($request:ident { $($named:ident),* $(; $($field:ident: $value:expr),*)? }) => {{
             #[allow(clippy::needless_update)]
@@ -102,17 +121,51 @@ fn rows(export_id: u64, spare_token_id: &str) -> Vec<(Operation, &'static [Kind]
         (change(Change::status("done")), &[Manager, Agent, OtherTenantsAgent]),
         (
             about!(WriteRequest { operation_id; case_id: rand::random::<u64>().to_string(), changes: [fork("A")] }),
-            &[Agent, OtherTenantsAgent],
+            FULL,
         ),
         (
             about!(WriteRequest { operation_id, case_id; changes: [change::Intent::Merge(merge.clone()).into()] }),
-            &[Agent, OtherTenantsAgent],
+            FULL,
         ),
         (about!(PlanMergeRequest { case_id; merge: Box::new(merge) }), READERS),
         (about!(GetCaseRequest { case_id }), READERS),
         (about!(ReadArtifactRequest { case_id; path: "a" }), READERS),
         (about!(ListArtifactsRequest { case_id }), READERS),
         (about!(ListVersionsRequest { case_id; path: "a" }), READERS),
+        (change(NewTask::from("task").into()), FULL),
+        (change(claim(0)), FULL),
+        (
+            change(
+                NewFinding { topic: "t".into(), title: "t".into(), ..Default::default() }.into(),
+            ),
+            FULL,
+        ),
+        (change(plan()), FULL),
+        (change(NewMessage::note("researcher", "hello").into()), FULL),
+        (about!(RenewClaimRequest { ; claim: held.clone() }), &[Agent]),
+        (about!(GetTaskRequest { case_id; task_id: 3u64 }), READERS),
+        (about!(ListTasksRequest { case_id }), READERS),
+        (about!(GetPlanRequest { case_id; name: "plan" }), READERS),
+        (about!(GetFindingRequest { case_id; finding_id: 5u64 }), READERS),
+        (
+            about!(ListFindingsRequest { ; scope: list_findings_request::Scope::CaseId("A".into()) }),
+            READERS,
+        ),
+        (about!(ListFindingsRequest {}), LISTERS),
+        (about!(GetMessageRequest { case_id; message_id: 6u64 }), READERS),
+        (about!(FollowRequest { ; cursor: "c", interests: [Interest::case("A")] }), READERS),
+        (about!(ListAgentsRequest {}), MEMBERS),
+        (about!(ReadInboxRequest {}), MEMBERS),
+        (about!(MarkMailRequest {}), MEMBERS),
+        (about!(WaitRequest { ; cursor: DEFAULT_CURSOR }), MEMBERS),
+        (
+            about!(AcknowledgeRequest { ; cursor: DEFAULT_CURSOR, progress: Progress { history_id: held.history_id, ..Default::default() } }),
+            OWN_MEMBERS,
+        ),
+        (
+            about!(ReleaseClaimRequest { operation_id, tenant, application, case_id; task_id: held.task_id }),
+            ADMINS,
+        ),
         (about!(ReadRequest { case_id }), READERS),
         (about!(PollRequest { ; cursor: Cursor::case("A", 0) }), READERS),
         (about!(PollRequest { ; cursor: Cursor::prefix("", 0) }), LISTERS),
@@ -184,7 +237,12 @@ const OTHER_CALLS: [(&str, &[Kind]); 7] = [
 
 async fn credentials(cluster: &Cluster, care: &Application) -> Vec<(Kind, Option<String>)> {
     let operator = cluster.administrator();
-    let granted = |name, grants| Member { grants: Some(grants), ..member(name) };
+    let granted = |name, grants| Member {
+        grants: Some(grants),
+        sends_to: Vec::new(),
+        accept_from: Vec::new(),
+        ..member(name)
+    };
     let none = Grants::default;
     let members = [
         member("removed"),
@@ -328,7 +386,10 @@ fn assert_refused(what: &str, kind: Kind, error: Option<Error>) {
         (what, kind),
         ("rotate_token" | "revoke_token", OtherTenantsAdministrator) | ("read_export", Operator)
     );
+    let is_foreign = matches!((what, kind), ("renew_claim" | "acknowledge", OtherTenantsAgent));
     let expected = match (kind.is_live(), hidden) {
+        _ if is_foreign => Code::HistoryChanged,
+        _ if (what, kind) == ("renew_claim", Confined) => Code::ClaimLost,
         (false, _) => Code::Unauthenticated,
         (true, true) => Code::NotFound,
         (true, false) => Code::Denied,
@@ -347,7 +408,9 @@ async fn standing(operator: &Client) -> impl PartialEq + std::fmt::Debug + use<>
 fn every_call_of_the_schema_has_a_row() {
     let schema = prost_types::FileDescriptorSet::decode(SCHEMA).unwrap();
     let methods = schema.file.iter().flat_map(|file| &file.service).flat_map(|it| &it.method);
-    let rows = rows(0, "").into_iter().map(|(operation, _)| operation.name().replace('_', ""));
+    let rows = rows(0, "", &Claim::default())
+        .into_iter()
+        .map(|(operation, _)| operation.name().replace('_', ""));
     let covered: BTreeSet<_> =
         rows.chain(OTHER_CALLS.map(|(name, _)| name.to_lowercase())).collect();
     assert_eq!(methods.map(|it| it.name().to_lowercase()).collect::<BTreeSet<_>>(), covered);
@@ -364,11 +427,19 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
     let stub_of = |kind| &stubs.iter().find(|it| it.0 == kind).unwrap().1;
     let open = operator.tenant("acme").application("open");
     open.create(Limits::default()).await.unwrap();
-    for (kind, text) in [(Agent, SECRET), (OtherTenantsAgent, "its own")] {
+    let mut held = Claim::default();
+    for (kind, text) in [(OtherTenantsAgent, "its own"), (Agent, SECRET)] {
         let case = cluster.client(&stub_of(kind).1.as_ref().unwrap().parse().unwrap()).case("A");
         let note = Observation::new("note", &(), text).unwrap();
         case.artifact("a").write(Expect::New, text).and(note).expected_revision(0).await.unwrap();
         case.fork("F").await.unwrap();
+        let finding = NewFinding { topic: "t".into(), title: text.into(), ..Default::default() };
+        let more = case
+            .create_task(text)
+            .and(NewTask::from(text))
+            .and(finding)
+            .and(NewMessage::note("researcher", text));
+        held = *more.and(plan()).and(claim(4)).await.unwrap().claim.unwrap();
     }
     let [operation_id, tenant, application, case_id] = ["x", "acme", "care", "A"].map(String::from);
     let export = stub_of(Administrator)
@@ -385,7 +456,7 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
             }
         }
     }
-    for (index, (operation, allowed)) in rows(export_id, &spare).into_iter().enumerate() {
+    for (index, (operation, allowed)) in rows(export_id, &spare, &held).into_iter().enumerate() {
         let (name, before) = (operation.name(), standing(&operator).await);
         for (kind, stub) in stubs.iter().filter(|(kind, _)| !allowed.contains(kind)) {
             assert_refused(name, *kind, stub.unary(operation.clone()).await.err());
@@ -393,13 +464,17 @@ async fn each_call_passes_for_the_right_tokens_and_changes_nothing_for_any_other
         }
         assert_eq!(standing(&operator).await, before, "{name}");
         for &kind in allowed {
-            let outcome = stub_of(kind).unary(rows(export_id, &spare).swap_remove(index).0).await;
-            // Two of the rows can take effect only once.
-            let too_late =
-                matches!((name, kind), ("write", Agent) | ("erase_application", Operator));
+            let outcome =
+                stub_of(kind).unary(rows(export_id, &spare, &held).swap_remove(index).0).await;
+            // Three of the rows can take effect only once.
+            let too_late = matches!(
+                (name, kind),
+                ("write", Agent) | ("erase_application" | "release_claim", Operator)
+            );
             match outcome {
                 Err(error) => assert!(
-                    too_late && matches!(error.code(), Code::Stale | Code::NotFound),
+                    too_late
+                        && matches!(error.code(), Code::Stale | Code::NotFound | Code::Conflict),
                     "{name} as {kind:?}: {error}"
                 ),
                 Ok(answer) if kind == Confined || kind as u8 >= OtherTenantsAgent as u8 => {

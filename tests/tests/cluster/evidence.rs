@@ -100,6 +100,7 @@ async fn the_largest_manifest_is_deployed_through_a_follower_and_comes_back_whol
     let agent = |number| Member {
         description: "d".repeat(500),
         sends_to: (1..limits::MANIFEST_NAMES / limits::MEMBERS).map(name).collect(),
+        accept_from: Vec::new(),
         ..member(&name(number))
     };
     let mut largest = manifest(Vec::from_iter((0..limits::MEMBERS).map(agent))).normalized();

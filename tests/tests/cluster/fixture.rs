@@ -3,6 +3,7 @@
 use std::{
     fmt::Debug,
     io::{Write, stderr},
+    path::PathBuf,
     process::Command,
 };
 
@@ -37,10 +38,17 @@ pub fn snapshotting() -> Plan {
     Plan { snapshot_every: Some("32KiB"), ..Plan::default() }
 }
 
-/// An agent with every grant, whose tool `note` can be captured.
+/// An agent with every grant, which may write to itself, and whose tool `note` can be captured.
 pub fn member(name: &str) -> Member {
     let grants = Some(Grants::all());
-    Member { name: name.into(), grants, reading_tools: vec!["note".into()], ..Member::default() }
+    Member {
+        name: name.into(),
+        grants,
+        reading_tools: vec!["note".into()],
+        sends_to: vec![name.into()],
+        accept_from: vec![name.into()],
+        ..Member::default()
+    }
 }
 
 pub fn manifest(members: impl Into<Vec<Member>>) -> Manifest {
@@ -152,7 +160,7 @@ pub fn write(expected: u64, operation_id: &str, observation: Observation) -> Wri
         operation_id: operation_id.into(),
         expected_revision: Some(expected),
         changes: vec![observation.into()],
-        conversation: None,
+        ..WriteRequest::default()
     }
 }
 
@@ -184,4 +192,29 @@ pub async fn allow_large_cases(cluster: &Cluster) {
         ..Limits::default()
     };
     cluster.set_limits(limits).await.unwrap();
+}
+
+/// A cluster whose syncs are slow while the returned file exists.
+pub async fn on_slow_disks() -> (Cluster, PathBuf) {
+    let mut cluster = Plan::default().prepare().await.unwrap();
+    let (library, slow) = (cluster.folder().join("slow_disk.so"), cluster.folder().join("slow"));
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster/slow_disk.c");
+    let compiled =
+        Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status();
+    assert!(compiled.unwrap().success());
+    for node in 0..cluster.nodes.len() {
+        let stuck = stuck_file(&cluster, node);
+        cluster.nodes[node]
+            .command
+            .env("STUCK_WHILE_EXISTS", stuck)
+            .env("LD_PRELOAD", &library)
+            .env("SLOW_WHILE_EXISTS", &slow);
+    }
+    cluster.start().await.unwrap();
+    (cluster, slow)
+}
+
+/// While it exists, no sync of that node's ends.
+pub fn stuck_file(cluster: &Cluster, node: usize) -> PathBuf {
+    cluster.folder().join(format!("stuck-{node}"))
 }

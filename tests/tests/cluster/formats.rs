@@ -3,11 +3,12 @@
 //!
 //! `WRITE_FIXTURE=format-N` has this test write a new one first.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{env, fs, path::Path, process::Command, time::Duration};
 
 use blackboard_client::{
-    Change, Code, Cursor, Expect, Grants, Limits, Manifest, Member, Opening, Patch, Role,
-    StreamExt, Token, TryStreamExt, proto::IssueTokenRequest,
+    Change, Code, Cursor, Expect, Grants, Interest, Limits, Manifest, Member, NewFinding,
+    NewMessage, NewTask, Opening, Patch, Role, StreamExt, Token, TryStreamExt,
+    proto::IssueTokenRequest,
 };
 use blackboard_harness::{Cluster, PATIENCE};
 
@@ -82,6 +83,18 @@ async fn write_fixture(fixture: &Path) {
     fill(&agent.case("A"), 21..=39).await;
     parent.artifact("a").patch([Patch::replace("1", "one")]).operation_id("patch").await.unwrap();
     parent.merge("F").await.unwrap();
+    let work = agent.in_conversation("chat").case("T");
+    agent.follower("own").follow([Interest::case("T")]).await.unwrap();
+    work.create_task("first")
+        .and(NewTask { depends_on: vec![1], .."second".into() })
+        .await
+        .unwrap();
+    work.claim().await.unwrap().unwrap().complete("done").await.unwrap();
+    work.add_finding(NewFinding { topic: "t".into(), title: "found".into(), ..Default::default() })
+        .await
+        .unwrap();
+    work.send(NewMessage::ask("researcher", "asked")).await.unwrap();
+    work.plan().set("why", ["step"]).await.unwrap();
     let handle =
         cluster.client(&token(2)).recorder("researcher", "chat").capture(note(40)).await.unwrap();
     agent
@@ -121,6 +134,16 @@ async fn assert_whole(cluster: &Cluster) {
     ] {
         assert_eq!(case.artifact("a").read().await.unwrap().content, text.as_bytes());
     }
+    let work = researcher.in_conversation("chat").case("T");
+    assert_eq!(work.task(1).await.unwrap().result.unwrap().text, "done");
+    assert_eq!(work.claim().await.unwrap().unwrap().detach().task_id, 2);
+    assert_eq!(work.plan().get().await.unwrap().tasks[0].title, "step");
+    assert_eq!(
+        writer.findings("", Default::default()).next().await.unwrap().unwrap().finding_id,
+        5
+    );
+    let news = researcher.follower("own").wait(Duration::ZERO).await.unwrap().unwrap();
+    assert_eq!((news.entries.len(), news.mail.len()), (8, 1));
     let events: Vec<_> =
         cluster.administrator().tenant("acme").audit(0).try_collect().await.unwrap();
     assert_eq!(events.len(), 8);

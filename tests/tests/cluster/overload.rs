@@ -1,7 +1,7 @@
 //! The promise *Bounded*: whatever one caller sends, or fails to read, others are still served and
 //! the node's memory stays under a cap.
 
-use std::{convert::Infallible, path::PathBuf, process::Command, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use blackboard_client::{
     Client, Code, Cursor, Error, Observation, StreamExt, Token,
@@ -163,21 +163,6 @@ async fn eight_hundred_stalled_subscribers_hold_up_no_writer_and_all_catch_up() 
         assert_eq!(seen, Vec::from_iter(1..=BURST));
     }
     assert_unharmed(&cluster).await;
-}
-
-/// A cluster whose syncs are slow while the returned file exists.
-async fn on_slow_disks() -> (Cluster, PathBuf) {
-    let mut cluster = Plan::default().prepare().await.unwrap();
-    let (library, slow) = (cluster.folder().join("slow_disk.so"), cluster.folder().join("slow"));
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster/slow_disk.c");
-    let compiled =
-        Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status();
-    assert!(compiled.unwrap().success());
-    for node in &mut cluster.nodes {
-        node.command.env("LD_PRELOAD", &library).env("SLOW_WHILE_EXISTS", &slow);
-    }
-    cluster.start().await.unwrap();
-    (cluster, slow)
 }
 
 #[tokio::test]

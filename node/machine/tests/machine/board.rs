@@ -50,7 +50,9 @@ impl Board {
         let logged = Batch::new(self.clock_ms, commands).encode_to_vec();
         let batch = Batch::decode(&*logged).unwrap();
         assert!(batch.is_well_formed());
+        let replayed = blackboard_machine::replay(&self.state, batch.clone()).unwrap();
         let applied = apply(&self.state, batch).unwrap();
+        assert!(applied.writes.iter().eq(replayed.writes.iter()), "replicas must store the same");
         self.state.write(&applied.writes);
         applied
     }
@@ -82,7 +84,7 @@ impl Board {
     pub fn settle(&mut self) -> Vec<Wake> {
         let mut wakes = Vec::new();
         loop {
-            let tick = self.apply(vec![Command::tick()]);
+            let tick = self.apply(vec![Command::tick(u64::MAX)]);
             wakes.extend(tick.wakes);
             if next_deadline_ms(&self.state, tick.time_ms).unwrap().is_none() {
                 return wakes;
@@ -122,6 +124,9 @@ pub fn member(text: &str) -> Member {
     let has = |word| words.split(',').any(|it| it == word);
     let ending =
         |end| words.split(',').filter_map(|it| it.strip_suffix(end)).map(String::from).collect();
+    let starting = |start| {
+        words.split(',').filter_map(|it| it.strip_prefix(start)).map(String::from).collect()
+    };
     Member {
         name: name.into(),
         person: has("person"),
@@ -130,14 +135,17 @@ pub fn member(text: &str) -> Member {
             publish: has("publish"),
             artifacts: has("artifacts"),
             manage: has("manage"),
+            tasks: has("tasks"),
+            work: has("work"),
+            sign_off: has("sign_off"),
+            plans: has("plans"),
+            findings: has("findings"),
             case_prefixes: ending("*"),
         }),
         reading_tools: ending("()"),
-        sends_to: words
-            .split(',')
-            .filter_map(|it| it.strip_prefix('>'))
-            .map(String::from)
-            .collect(),
+        sends_to: starting(">"),
+        accept_from: starting("<"),
+        capabilities: starting("+"),
         ..Member::default()
     }
 }
@@ -176,6 +184,6 @@ pub fn write(
         operation_id: operation_id.into(),
         expected_revision: expected,
         changes: results.iter().map(publish).collect(),
-        conversation: None,
+        ..WriteRequest::default()
     }
 }

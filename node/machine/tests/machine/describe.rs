@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use blackboard_proto::{
     Answer, AuditEvent, CaseSummary, Cursor, Entry, Limits, Outcome, ReadResponse, TokenSummary,
-    Usage, entry::Body,
+    UpdateTask, Usage, Word, entry::Body,
 };
 use itertools::Itertools;
 
@@ -33,7 +33,9 @@ impl Names {
 
     pub fn describe(&mut self, outcome: Outcome) -> Vec<String> {
         let lines = match outcome {
-            Ok(answer) => self.answer(answer),
+            Ok(answer) => {
+                crate::coordination::describe(&answer).unwrap_or_else(|| self.answer(answer))
+            }
             Err(error) => {
                 let conflicts = error
                     .conflicts
@@ -164,12 +166,27 @@ fn fact(body: &Body) -> String {
         Body::Checkpoint(it) => format!("checkpoint {} at {}", it.name, it.revision()),
         Body::Origin(it) => format!("forked from {} at {}", it.parent_id, it.revision),
         Body::Merged(it) => format!("merged {} through {}", it.fork_id, it.through_revision),
+        Body::Task(it) => {
+            let UpdateTask { task_id, text, .. } = it.update.as_ref().unwrap();
+            let action = it.update.as_ref().unwrap().action().word();
+            format!("{action} {task_id} -> {} {text}", it.state().word()).trim_end().into()
+        }
+        Body::Plan(it) => format!("plan {:?}", it.task_ids),
+        Body::Finding(it) => {
+            format!("finding {} {} {}", it.finding_id, it.state().word(), it.reason)
+                .trim_end()
+                .into()
+        }
+        Body::Message(it) => {
+            let it = it.message.as_ref().unwrap();
+            format!("{} to {}: {}", it.kind().word(), it.to, it.text)
+        }
         Body::Observation(it) => it.result_json.clone(),
     }
 }
 
 /// Shows only the ends of a long list of observations.
-fn entries(entries: &[Entry]) -> Vec<String> {
+pub fn entries(entries: &[Entry]) -> Vec<String> {
     let line = |entry: &Entry| {
         let Entry { case_id, revision, position, author, operation_id, .. } = entry;
         let merged = entry

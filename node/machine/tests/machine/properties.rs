@@ -163,7 +163,7 @@ proptest! {
         let (mut board, mut latest) = (Board::new(), 0);
         for stamp in stamps {
             (board.clock_ms, latest) = (stamp, stamp.max(latest));
-            prop_assert_eq!(board.apply(vec![Command::tick()]).time_ms, latest);
+            prop_assert_eq!(board.apply(vec![Command::tick(u64::MAX)]).time_ms, latest);
         }
     }
 }
@@ -191,8 +191,8 @@ fn a_listing_pages_through_every_case_once() {
 #[test]
 fn what_a_later_version_wrote_is_a_fault_and_never_skipped() {
     let board = Board::new();
-    let later_envelope = Batch { version: 2, ..Batch::new(0, vec![Command::tick()]) };
-    let later_command = Batch::new(0, vec![Command { action: None, ..Command::tick() }]);
+    let later_envelope = Batch { version: 2, ..Batch::new(0, vec![Command::tick(u64::MAX)]) };
+    let later_command = Batch::new(0, vec![Command { action: None, ..Command::tick(u64::MAX) }]);
     for batch in [later_envelope, later_command] {
         assert!(!batch.is_well_formed());
         assert!(matches!(apply(&board.state, batch), Err(Fault::Undecodable(_))));

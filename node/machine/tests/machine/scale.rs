@@ -40,7 +40,12 @@ fn furnish(board: &mut Board) {
     act(board, |operation_id| CreateTenantRequest { operation_id, tenant: "acme".into() }.into());
     let limits =
         Limits { case_lifetime_ms: Some(10), case_observations: Some(0), ..Limits::default() };
-    deploy(board, "acme/care", vec![member("cy:read,publish,artifacts,get()")], limits);
+    deploy(
+        board,
+        "acme/care",
+        vec![member("cy:read,publish,artifacts,tasks,work,findings,>cy,<cy,get()")],
+        limits,
+    );
     issue(board, "boss", "acme/", Role::Administrator);
     issue(board, "host", "acme/care", Role::Host);
     issue(board, "cy", "acme/care", Role::Agent);
@@ -60,6 +65,10 @@ fn furnish(board: &mut Board) {
     for (case, change) in [("kept", "put a x"), ("kept", "put a y"), ("fork", "fork kept")] {
         board.call("cy", changing(case, change)).unwrap();
     }
+    for change in ["task a", "task b", "claim", "finding topic", "tell cy hello"] {
+        board.call("cy", changing("kept", change)).unwrap();
+    }
+    board.call("cy", FollowRequest { cursor: "own".into(), ..Default::default() }).unwrap();
     let [operation_id, application, case_id] = ["export", "care", "long"].map(String::from);
     board
         .call(
@@ -106,7 +115,7 @@ fn a_long_case_is_deleted_a_little_at_a_time_with_its_evidence() {
     act(&mut board, |id| board::erase(&id, "acme/care", Some("long")));
     let mut ticks = 0;
     while purges(&board.state).unwrap().running > 0 {
-        assert!(board.apply(vec![Command::tick()]).writes.iter().count() < 2200);
+        assert!(board.apply(vec![Command::tick(u64::MAX)]).writes.iter().count() < 2200);
         ticks += 1;
     }
     assert!(ticks > 5, "{ticks}");
@@ -119,7 +128,7 @@ fn a_long_case_is_deleted_a_little_at_a_time_with_its_evidence() {
         news.extend(page.entries.iter().map(|it| (it.position, it.is_erasure())));
         cursor = page.cursor.filter(|_| page.more);
     }
-    assert_eq!(news[3..], [(3005, true)]);
+    assert_eq!(news[8..], [(3010, true)]);
 }
 
 #[test]
@@ -141,11 +150,95 @@ fn many_and_deep_forks_go_a_few_at_a_time_with_their_parent() {
     });
     assert!(board.call("ann", changing("16", "status busy")).unwrap_err().erased);
     while purges(&board.state).unwrap().running > 0 {
-        assert!(board.apply(vec![Command::tick()]).writes.iter().count() < 2200);
+        assert!(board.apply(vec![Command::tick(u64::MAX)]).writes.iter().count() < 2200);
     }
     assert_eq!(board.records_holding("marker"), 0);
     let usage = board.ask(ADMIN, ListTenantsRequest::default()).tenants[0].usage;
     assert_eq!(usage, Some(Usage::default()));
+}
+
+#[test]
+fn thousands_of_tasks_come_by_priority_and_age_and_a_returned_one_keeps_its_place() {
+    let mut board = Board::new();
+    let priority = |task_id: u64| task_id * 7 % 5;
+    for task_id in 1..=5000 {
+        board
+            .call("ann", changing("A", &format!("task {task_id} p={}", priority(task_id))))
+            .unwrap();
+    }
+    let mut expected = Vec::from_iter(1..=5000);
+    expected.sort_by_key(|&it| priority(it));
+    let claim = |board: &mut Board, by| {
+        *board.ask("bob", changing("A", &format!("claim by={by}"))).claim.unwrap()
+    };
+    let claims = Vec::from_iter((0..5000).map(|by| claim(&mut board, by)));
+    assert_eq!(Vec::from_iter(claims.iter().map(|it| it.task_id)), expected);
+    for index in [4000, 10] {
+        let release = changing("A", &format!("do release {}", expected[index]));
+        board
+            .call("bob", WriteRequest { claim: Some(claims[index].clone().into()), ..release })
+            .unwrap();
+    }
+    assert_eq!(
+        [5000, 5001].map(|by| claim(&mut board, by).task_id),
+        [expected[10], expected[4000]]
+    );
+
+    // Their leases then end a few at a time.
+    board.clock_ms = 15 * 60 * 1000;
+    assert!(board.apply(vec![Command::tick(u64::MAX)]).writes.iter().count() < 2200);
+    board.settle();
+    let (mut next, mut pending) = (Some(0), 0);
+    while let Some(after_task_id) = next {
+        let page = board.ask(
+            "ann",
+            ListTasksRequest { case_id: "A".into(), after_task_id, ..Default::default() },
+        );
+        pending += page.tasks.iter().filter(|it| it.not_ready.is_empty()).count();
+        next = page.next_after_task_id;
+    }
+    assert_eq!(pending, 5000);
+}
+
+#[test]
+fn long_lists_of_findings_and_mail_come_whole_page_by_page() {
+    let mut board = Board::new();
+    for number in 0..700 {
+        if number == 300 {
+            board.call("ann", changing("F", "fork P")).unwrap();
+        }
+        let case = if number < 300 { "P" } else { "F" };
+        board.call("ann", changing(case, &format!("finding {number}"))).unwrap();
+        board.call("ann", changing("M", &format!("tell bob {number}"))).unwrap();
+    }
+    for scope in [None, Some(list_findings_request::Scope::CaseId("F".into()))] {
+        let (mut next, mut topics) = (Some(u64::MAX), Vec::new());
+        while let Some(page) = next {
+            let page = board.ask(
+                "bob",
+                ListFindingsRequest {
+                    scope: scope.clone(),
+                    page: Some(page),
+                    ..Default::default()
+                },
+            );
+            topics.extend(
+                page.findings
+                    .into_iter()
+                    .map(|it| it.finding.unwrap().topic.parse::<u64>().unwrap()),
+            );
+            next = page.next_page;
+        }
+        assert!(topics.into_iter().eq((0..700).rev()));
+    }
+    board.ask("bob", MarkMailRequest { sequences: (1..=700).step_by(2).collect(), read: true });
+    let (mut next, mut unread) = (Some(0), Vec::new());
+    while let Some(after_sequence) = next {
+        let page = board.ask("bob", ReadInboxRequest { after_sequence, ..Default::default() });
+        unread.extend(page.mail.iter().map(Mail::sequence));
+        next = page.next_after_sequence;
+    }
+    assert!(unread.into_iter().eq((2..=700).step_by(2)));
 }
 
 #[test]

@@ -13,6 +13,7 @@ use itertools::Itertools;
 
 use crate::{
     board::{self, ADMIN, Board, credential, hash, member, split},
+    coordination,
     describe::{Names, time},
     sharing,
     steps::Step,
@@ -23,6 +24,8 @@ struct Runner {
     names: Names,
     conversation: Option<Conversation>,
     steps: u64,
+    /// See `coordination::call`.
+    last: Progress,
 }
 
 impl goldenscript::Runner for Runner {
@@ -62,6 +65,7 @@ impl Runner {
             Step::Tick => {
                 let woken = board.settle().into_iter().map(|wake| match wake {
                     Wake::Case { case_id, .. } => case_id,
+                    Wake::Agent(_, name) => format!("({name})"),
                     Wake::Application(_) => "(application)".into(),
                     Wake::Tenant(_) => "(tenant)".into(),
                 });
@@ -73,6 +77,7 @@ impl Runner {
                     woken.format(" ")
                 )]);
             }
+            Step::TickAfter(time) => drop(board.apply(vec![Command::tick(milliseconds(time))])),
             Step::Grep(text) => {
                 return Some(vec![format!("{} records", board.records_holding(text))]);
             }
@@ -90,7 +95,15 @@ impl Runner {
         if let Some(conversation) = operation.conversation_mut() {
             conversation.clone_from(&self.conversation);
         }
-        self.board.call(token, operation)
+        let outcome = self.board.call(token, operation);
+        match &outcome {
+            Ok(Answer::Write(WriteResponse { claim: Some(it), .. })) => {
+                self.last.history_id = it.history_id;
+            }
+            Ok(Answer::Wait(it)) => self.last = it.progress.unwrap(),
+            _ => {}
+        }
+        outcome
     }
 
     fn use_cases(&mut self, step: &Step, agent: &str) -> Option<Outcome> {
@@ -128,11 +141,17 @@ impl Runner {
                 };
                 (1..=*count).map(|n| self.call(agent, publish(n))).last()?
             }
-            Step::Write { case, id, expect, changes } => {
+            Step::Call(line) => self.call(agent, coordination::call(line, self.last)),
+            Step::Write { case, id, expect, claim, changes } => {
+                let claim =
+                    claim.as_ref().map(|it| coordination::claim(it, self.last.history_id).into());
                 let operation_id = id.clone().unwrap_or(format!("op{}", self.steps));
                 let changes = changes.iter().map(|it| sharing::change(it)).collect();
-                let request =
-                    WriteRequest { changes, ..board::write(case, *expect, &operation_id, &[]) };
+                let request = WriteRequest {
+                    changes,
+                    claim,
+                    ..board::write(case, *expect, &operation_id, &[])
+                };
                 self.call(agent, request)
             }
             Step::Show { case, at, words } => self.call(agent, sharing::query(case, at, words)),
@@ -313,8 +332,13 @@ fn each_script_gives_its_recorded_output() {
     let scripts = fs::read_dir("tests/scripts").unwrap().map(|it| it.unwrap().path()).collect_vec();
     assert!(!scripts.is_empty());
     for script in scripts {
-        let mut runner =
-            Runner { board: Board::new(), names: Names::default(), conversation: None, steps: 0 };
+        let mut runner = Runner {
+            board: Board::new(),
+            names: Names::default(),
+            conversation: None,
+            steps: 0,
+            last: Progress::default(),
+        };
         for token in [ADMIN, "ann", "bob"] {
             runner.names.give(token, &credential(token).to_string());
         }

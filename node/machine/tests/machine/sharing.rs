@@ -48,7 +48,7 @@ pub fn change(text: &str) -> Change {
             let plan = Some(MergePlan { after_revision, through_revision, steps }.into());
             Intent::Merge(Merge { fork_id: fork.into(), plan, ..Merge::default() }).into()
         }
-        _ => panic!("{text:?} is no change"),
+        _ => crate::coordination::change(&words),
     }
 }
 

@@ -40,8 +40,13 @@ pub enum Step {
         id: Option<String>,
         #[arg(key)]
         expect: Option<u64>,
+        /// `TASK.REVISION.CASE`.
+        #[arg(key)]
+        claim: Option<String>,
         changes: Vec<String>,
     },
+    /// Any other call about tasks, plans, findings, mail or cursors, as `coordination` spells it.
+    Call(String),
     /// `get`, `ls`, `history` or `describe`, with its words, as of a revision or a checkpoint.
     Show {
         case: String,
@@ -96,7 +101,8 @@ pub enum Step {
     },
     Application(String),
     Applications(Option<String>),
-    /// A member is `NAME:WORD,WORD`. A word is a grant, `person`, `PREFIX*`, `TOOL()` or `>MEMBER`.
+    /// A member is `NAME:WORD,WORD`. A word is a grant, `person`, `PREFIX*`, `TOOL()`, `+CAPABILITY`,
+    /// `>MEMBER` for an edge or `<MEMBER` for one that it accepts.
     Deploy {
         application: String,
         #[arg(optional)]
@@ -140,6 +146,8 @@ pub enum Step {
     Clock(humantime::Duration),
     /// Ticks until nothing more is due.
     Tick,
+    /// One tick, of a leader that was elected this long ago.
+    TickAfter(humantime::Duration),
     Bootstrap(String),
     /// Counts the stored records that hold a text.
     Grep(String),
