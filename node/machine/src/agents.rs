@@ -1,4 +1,4 @@
-//! The little that is kept of each agent as it works, and the list of them.
+//! The list of an application's agents.
 
 use std::collections::BTreeSet;
 
@@ -6,29 +6,9 @@ use blackboard_proto::{AgentSummary, ListAgentsResponse, Manifest, Member, Role}
 use itertools::Itertools;
 
 use crate::{
-    ApplicationId, Fault, View,
-    access::Agent,
-    keys,
-    records::{Credential, Standing},
-    transaction::Transaction,
-    view::Records,
+    ApplicationId, Fault, View, access::Agent, keys, records::Credential,
+    tasks::holdings::Holdings, view::Records,
 };
-
-pub fn standing(view: &impl View, id: ApplicationId, name: &str) -> Result<Standing, Fault> {
-    Ok(view.record(&keys::standing(id, name))?.unwrap_or_default())
-}
-
-pub fn update(
-    state: &mut Transaction<impl View>,
-    id: ApplicationId,
-    name: &str,
-    change: impl FnOnce(&mut Standing),
-) -> Result<(), Fault> {
-    let mut standing = standing(state, id, name)?;
-    change(&mut standing);
-    state.put(keys::standing(id, name), &standing);
-    Ok(())
-}
 
 /// The node adds their presence.
 pub fn list(
@@ -40,7 +20,7 @@ pub fn list(
         None => with_tokens(view, application.id)?,
     };
     let summary = |Member { name, description, person, capabilities, .. }| {
-        let claims = standing(view, application.id, &name)?.claims;
+        let claims = Holdings::of(application.id, &name).count(view)?;
         Ok::<_, Fault>(AgentSummary {
             name,
             description,

@@ -6,13 +6,13 @@ use blackboard_proto::{
 };
 
 use crate::{
-    ApplicationId, Fault, View, Wake,
+    Fault, View, Wake,
     access::Agent,
     applications::Application,
     artifacts,
     draft::Draft,
     expiry,
-    failure::{Failure, separate},
+    failure::Failure,
     history::History,
     ids::{CaseNumber, OperationDigest},
     intents, keys, mail, observations,
@@ -79,14 +79,16 @@ pub fn write(
     if case.may_have_receipt(operation)
         && let Some(answer) = receipts::recall(state, &receipt_key, &content)?
     {
-        return Ok(with_task(state, id, &case_id, answer)?);
+        let history = History::new(state, id, &case_id, case)?;
+        let is_open = history.head.check_access(state.now_ms).is_ok();
+        return Ok(if is_open { with_task(state, Tasks::of(&history), answer)? } else { answer });
     }
     let (now_ms, revision) = (state.now_ms, case.revision);
     application.check_binding(&conversation)?;
     let mut draft =
         Draft::new(author, conversation_id, History::new(state, id, &case_id, case)?, &meter);
     draft.history.head.check_access(now_ms)?;
-    claim.map_or(Ok(()), |claim| claims::held(state, author, &claim).map(drop))?;
+    claim.map_or(Ok(()), |claim| claims::check(state, &draft, &claim))?;
     for intent in intents {
         intents::decide(state, &mut draft, intent)?;
     }
@@ -97,10 +99,11 @@ pub fn write(
     Error::of_conflicts(std::mem::take(&mut draft.conflicts), "read it, decide again and retry")?;
 
     draft.history.head.note_receipt(operation);
+    let tasks = Tasks::of(&draft.history);
     let receipt = record(state, draft, &mut meter, operation_id)?;
     state.meter = Some(meter);
     let answer = receipts::keep(state, receipt_key, content, receipt);
-    Ok(with_task(state, id, &case_id, answer)?)
+    Ok(with_task(state, tasks, answer)?)
 }
 
 /// Records what the cluster itself decides, under no author. No limit can refuse that.
@@ -143,15 +146,12 @@ fn record(
 /// A claim's answer has its task, which the receipt does not keep.
 fn with_task(
     view: &Transaction<impl View>,
-    id: ApplicationId,
-    case_id: &str,
+    tasks: Tasks,
     mut answer: Answer,
 ) -> Result<Answer, Fault> {
     if view.is_awaited
         && let Answer::Write(WriteResponse { claim: Some(claim), task, .. }) = &mut answer
-        && let Ok(history) = separate(History::accessible(view, id, case_id))?
     {
-        let tasks = Tasks::of(&history);
         *task = Some(views::describe(view, tasks, tasks.known(view, claim.task_id)?)?.into());
     }
     Ok(answer)

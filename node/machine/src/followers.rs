@@ -13,7 +13,6 @@ use prost::Message;
 use crate::{
     Caller, Fault, View, Wake,
     access::{Agent, Reader},
-    agents,
     failure::{Failure, refusal, separate},
     feed,
     ids::NameDigest,
@@ -144,16 +143,15 @@ pub fn acknowledge(
     let (application, progress) = (agent.application, progress.unwrap_or_default());
     let mut follower = load(state, agent, &cursor)?;
     check_history(progress, application.history_id(state.cluster()?.history_id))?;
-    let last_sequence = agents::standing(state, application.id, agent.name)?.last_sequence;
+    let inbox = Inbox::of(application.id, agent.name);
     if progress.position > application.counters(state)?.position
-        || progress.sequence > last_sequence
+        || progress.sequence > inbox.last(state)?
     {
         return Err(refusal(
             Code::Invalid,
             "that would skip what has yet to happen; give the progress of a wait",
         ));
     }
-    let inbox = Inbox::of(application.id, agent.name);
     for sequence in inbox
         .unread_after(state, follower.sequence)?
         .into_iter()

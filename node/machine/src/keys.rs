@@ -70,16 +70,18 @@ enum Prefix {
     Evidence = 69,
     /// Application, time, case ID → `Lapse`.
     Lapse = 70,
-    /// Application, name → `Standing`.
-    Standing = 71,
+    /// Application, digest of a name → the `Number` of the newest message to it.
+    Inbox = 71,
     /// Application, digest of a name, sequence → `Letter`.
     Letter = 72,
-    /// Application, digest of a name → the `SetRoot` of its unread messages. And a run → its bitmap.
+    /// Application, digest of a name → the `Set` of its unread messages.
     Unread = 73,
     /// Application, digest of a name, a cursor's name → `Follower`.
     Follower = 74,
     /// Application, complement of the position of an entry that adds a finding → nothing.
     Finding = 75,
+    /// Application, digest of a name → the `Set` of its claims.
+    Held = 76,
 
     /// Application, case ID → `Case`.
     Case = 128,
@@ -95,8 +97,7 @@ enum Prefix {
     Fork = 133,
     /// Application, case number, task ID → `StoredTask`.
     Task = 134,
-    /// Application, case number, digest of a capability → the `SetRoot` of its ready tasks. And a
-    /// run → its bitmap.
+    /// Application, case number, digest of a capability → the `Set` of its ready tasks.
     Ready = 135,
     /// Application, position → the public `Entry`.
     Entry = 240,
@@ -116,7 +117,7 @@ pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<
     let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Entry, Content];
     prefixes
         .into_iter()
-        .chain([Standing, Letter, Unread, Follower, Finding])
+        .chain([Inbox, Letter, Unread, Follower, Finding, Held])
         .chain(OF_CASE)
         .map(move |it| all(it, &[id]))
 }
@@ -147,7 +148,9 @@ pub fn is_hot(key: &[u8]) -> bool {
     use Prefix::*;
     let hot =
         [Cluster, Secret, Credential, Tenant, Account, Settings, Counters, Access, Case, Newest];
-    hot.iter().chain(&[Member, Standing, Ready]).any(|&prefix| key.first() == Some(&(prefix as u8)))
+    hot.iter()
+        .chain(&[Member, Inbox, Unread, Held, Ready])
+        .any(|&prefix| key.first() == Some(&(prefix as u8)))
 }
 
 /// The key that is reserved for the node.
@@ -360,8 +363,12 @@ pub(crate) fn run_of(set: &Key, run: u64) -> Key {
     key
 }
 
-pub(crate) fn standing(application: ApplicationId, name: &str) -> Key {
-    key(Prefix::Standing, &[application.0], &[name.as_bytes()])
+pub(crate) fn held_by(application: ApplicationId, name: NameDigest) -> Key {
+    key(Prefix::Held, &[application.0], &[&name.0])
+}
+
+pub(crate) fn inbox(application: ApplicationId, name: NameDigest) -> Key {
+    key(Prefix::Inbox, &[application.0], &[&name.0])
 }
 
 pub(crate) fn letter(application: ApplicationId, name: NameDigest, sequence: u64) -> Key {

@@ -13,13 +13,12 @@ use prost::Message;
 use crate::{
     ApplicationId, Fault, View, Wake,
     access::{Agent, denied},
-    agents,
     draft::{Draft, Fact},
     failure::{Failure, missing, refusal},
     history::History,
     ids::{NameDigest, Position},
     keys::{self, Key},
-    records::Letter,
+    records::{Letter, Number},
     sets::Set,
     transaction::Transaction,
     view::Records,
@@ -48,6 +47,11 @@ impl Inbox {
         Set(keys::unread(self.0, self.1))
     }
 
+    /// The number of the newest message.
+    pub fn last(self, view: &impl View) -> Result<u64, Fault> {
+        Ok(view.record::<Number>(&keys::inbox(self.0, self.1))?.map_or(0, |it| it.value))
+    }
+
     /// For a message whose case is erased.
     pub fn remove(self, state: &mut Transaction<impl View>, sequence: u64) -> Result<(), Fault> {
         state.delete(self.letter(sequence));
@@ -56,7 +60,7 @@ impl Inbox {
 
     /// The unread messages that one page holds after `after`.
     pub fn unread_after(self, view: &impl View, after: u64) -> Result<Vec<u64>, Fault> {
-        self.unread().from(view, after.saturating_add(1))?.take(PAGE).collect()
+        self.unread().from(view, after.saturating_add(1)).take(PAGE).collect()
     }
 
     pub fn mark(
@@ -134,12 +138,10 @@ pub fn post(
     message: NewMessage,
     from_cluster: bool,
 ) -> Result<(), Failure> {
-    let (application, mut sequence) = (draft.history.application, 0);
-    agents::update(state, application, &message.to, |it| {
-        it.last_sequence += 1;
-        sequence = it.last_sequence;
-    })?;
+    let application = draft.history.application;
     let inbox = Inbox::of(application, &message.to);
+    let sequence = inbox.last(state)? + 1;
+    state.put(keys::inbox(inbox.0, inbox.1), &Number { value: sequence });
     state.put(inbox.letter(sequence), &Letter { position: draft.next().1, ..Letter::default() });
     inbox.unread().set(state, sequence, true)?;
     state.wakes.push(Wake::Agent(application, message.to.clone()));
@@ -227,8 +229,8 @@ pub fn page(
     all: bool,
 ) -> Result<(Vec<Mail>, u64, u64), Fault> {
     let (id, now_ms) = (agent.application.id, view.cluster()?.time_ms);
-    let (inbox, last) =
-        (Inbox::of(id, agent.name), agents::standing(view, id, agent.name)?.last_sequence);
+    let inbox = Inbox::of(id, agent.name);
+    let last = inbox.last(view)?;
     let sequences = match all {
         true => Either::Left((after.min(last) + 1..=last).take(PAGE)),
         false => Either::Right(inbox.unread_after(view, after)?.into_iter()),
@@ -254,9 +256,8 @@ pub fn mark(
     agent: &Agent,
     request: MarkMailRequest,
 ) -> Result<MarkMailResponse, Failure> {
-    let id = agent.application.id;
-    let (inbox, last) =
-        (Inbox::of(id, agent.name), agents::standing(state, id, agent.name)?.last_sequence);
+    let inbox = Inbox::of(agent.application.id, agent.name);
+    let last = inbox.last(state)?;
     for sequence in request.sequences {
         if !(1..=last).contains(&sequence) {
             return Err(refusal(

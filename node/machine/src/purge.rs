@@ -15,7 +15,7 @@ use crate::{
     keys::{self, Key, Kind},
     mail::Inbox,
     records::{Case, Credential, Due, Number, Positions, Purge, StoredTask},
-    tasks::claims,
+    tasks::holdings::Holdings,
     tokens,
     transaction::Transaction,
     view::{Records, decode},
@@ -110,7 +110,7 @@ fn delete_dependents(
         Kind::Task(id) => {
             let task: StoredTask = decode(value)?;
             if task.claim > 0 && Application::load(state, id)?.is_some() {
-                claims::uncount(state, id, &task)?;
+                Holdings::of(id, &task.holder).remove(state, &task)?;
             }
         }
         Kind::Other => {}

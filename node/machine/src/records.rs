@@ -262,25 +262,9 @@ pub struct StoredTask {
     /// That of its completion, or 0.
     #[prost(uint64, tag = "17")]
     pub result: u64,
-}
-
-#[derive(Message)]
-pub struct SetRoot {
-    #[prost(uint64, tag = "1")]
-    pub count: u64,
-    /// The runs that have a number in the set, in order.
-    #[prost(uint64, repeated, tag = "2")]
-    pub runs: Vec<u64>,
-}
-
-/// What changes as an agent works.
-#[derive(Message)]
-pub struct Standing {
-    #[prost(uint64, tag = "1")]
-    pub claims: u64,
-    /// The number of the newest message to it.
-    #[prost(uint64, tag = "2")]
-    pub last_sequence: u64,
+    /// Its number among its holder's claims.
+    #[prost(uint64, tag = "18")]
+    pub holding: u64,
 }
 
 /// A message's place in an inbox.

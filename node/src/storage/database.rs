@@ -202,6 +202,8 @@ fn options(cache: &Cache) -> Options {
     table.set_cache_index_and_filter_blocks(true);
     table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
     table.set_partition_filters(true);
+    // Each search for a new write's receipt goes through all the newest tables.
+    table.set_pin_l0_filter_and_index_blocks_in_cache(true);
 
     let mut options = Options::default();
     options.set_block_based_table_factory(&table);

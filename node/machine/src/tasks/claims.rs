@@ -9,11 +9,10 @@ use blackboard_proto::{
 };
 use itertools::Itertools;
 
-use super::{ID_BITS, Tasks, advance, event, updates, views};
+use super::{ID_BITS, Tasks, advance, event, holdings::Holdings, updates, views};
 use crate::{
-    ApplicationId, Caller, Fault, View,
+    Caller, Fault, View,
     access::{Administrator, Agent, denied},
-    agents,
     applications::Application,
     audit::Act,
     cases, deadlines,
@@ -105,7 +104,8 @@ pub fn claim(
     task.expires_at_ms = state.now_ms.saturating_add(task.lease_ms);
     let due_ms = task.expires_at_ms;
     watch(state, &draft.history, &mut task, due_ms);
-    agents::update(state, agent.application.id, agent.name, |it| it.claims += 1)?;
+    let made_in = (draft.conversation_id, draft.next().1);
+    Holdings::of(agent.application.id, agent.name).add(state, &mut task, made_in)?;
     let history_id = agent.application.history_id(state.cluster()?.history_id);
     let (case_id, task_id) = (draft.history.case_id.into(), task.id);
     draft.claimed = Some(Claim { case_id, task_id, revision: task.claim, history_id }.into());
@@ -121,7 +121,7 @@ pub fn claim(
 fn next(view: &impl View, tasks: Tasks, capabilities: &[String]) -> Result<StoredTask, Failure> {
     let mut firsts = Vec::new();
     for capability in capabilities {
-        firsts.extend(tasks.queue(capability).from(view, 0)?.next().transpose()?);
+        firsts.extend(tasks.queue(capability).from(view, 0).next().transpose()?);
     }
     let message =
         "no task is ready for the agent's capabilities; wait for one, or list the tasks to see why";
@@ -132,31 +132,36 @@ fn next(view: &impl View, tasks: Tasks, capabilities: &[String]) -> Result<Store
     Ok(tasks.known(view, rank % (1 << ID_BITS))?)
 }
 
-/// The task that `agent` holds under `claim`. Every way to be wrong gets the same answer.
-pub fn held<'a>(
-    view: &impl View,
+/// The task that `agent` holds under `claim`, whose case has this history. Every way to be wrong gets
+/// the same answer.
+fn held(
+    state: &Transaction<impl View>,
     agent: &Agent,
-    claim: &'a Claim,
-) -> Result<(History<'a>, StoredTask), Failure> {
-    let cluster = view.cluster()?;
-    if claim.history_id != agent.application.history_id(cluster.history_id) {
+    history: &History,
+    claim: &Claim,
+) -> Result<StoredTask, Failure> {
+    if claim.history_id != agent.application.history_id(state.cluster()?.history_id) {
         let message = "the claim is from another cluster or application, or from before this one was rebuilt; claim again";
         return Err(refusal(Code::HistoryChanged, message));
     }
-    let history = History::load(view, agent.application.id, &claim.case_id)?;
     let is_open =
-        agent.grants.cover(&claim.case_id) && history.head.check_access(cluster.time_ms).is_ok();
-    match Tasks::of(&history).find(view, claim.task_id)? {
-        Some(task)
-            if is_open
-                && task.state().is_held()
-                && task.claim == claim.revision
-                && task.holder == agent.name =>
-        {
-            Ok((history, task))
-        }
-        _ => Err(lost()),
-    }
+        agent.grants.cover(&claim.case_id) && history.head.check_access(state.now_ms).is_ok();
+    let is_held = |task: &StoredTask| {
+        is_open
+            && task.state().is_held()
+            && task.claim == claim.revision
+            && task.holder == agent.name
+    };
+    Tasks::of(history).find(state, claim.task_id)?.filter(is_held).ok_or_else(lost)
+}
+
+/// Refuses a write whose author no longer has the claim.
+pub fn check(state: &Transaction<impl View>, draft: &Draft, claim: &Claim) -> Result<(), Failure> {
+    let is_elsewhere = claim.case_id != draft.history.case_id;
+    let other =
+        is_elsewhere.then(|| History::load(state, draft.history.application, &claim.case_id));
+    held(state, draft.author, other.transpose()?.as_ref().unwrap_or(&draft.history), claim)
+        .map(drop)
 }
 
 pub fn lost() -> Failure {
@@ -174,7 +179,8 @@ pub fn renew(
 ) -> Result<RenewClaimResponse, Failure> {
     agent.require(agent.grants.work, "work")?;
     let claim = request.claim.unwrap_or_default();
-    let (history, mut task) = held(state, agent, &claim)?;
+    let history = History::load(state, agent.application.id, &claim.case_id)?;
+    let mut task = held(state, agent, &history, &claim)?;
     task.expires_at_ms = state.now_ms.saturating_add(task.lease_ms);
     Tasks::of(&history).store(state, &mut task, &mut Vec::new())?;
     Ok(RenewClaimResponse { lease_ms: task.lease_ms, expires_at_ms: task.expires_at_ms })
@@ -236,17 +242,9 @@ pub fn end(
     task: &mut StoredTask,
 ) -> Result<(), Fault> {
     deadlines::cancel(state, task.due_ms, history.application.0, &due(history, task));
-    uncount(state, history.application, task)?;
-    (task.claim, task.lease_ms, task.expires_at_ms, task.due_ms) = Default::default();
+    Holdings::of(history.application, &task.holder).remove(state, task)?;
+    (task.claim, task.holding, task.lease_ms, task.expires_at_ms, task.due_ms) = Default::default();
     Ok(())
-}
-
-pub fn uncount(
-    state: &mut Transaction<impl View>,
-    id: ApplicationId,
-    task: &StoredTask,
-) -> Result<(), Fault> {
-    agents::update(state, id, &task.holder, |it| it.claims = it.claims.saturating_sub(1))
 }
 
 fn watch(

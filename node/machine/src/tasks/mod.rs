@@ -5,6 +5,7 @@
 //! depend on it in step.
 
 pub mod claims;
+pub mod holdings;
 pub mod updates;
 pub mod views;
 
