@@ -48,6 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .boxed(".blackboard.v1.GetTaskResponse.task")
         .boxed(".blackboard.v1.GetFindingResponse.finding")
         .boxed(".blackboard.v1.GetMessageResponse.mail")
+        .boxed(".blackboard.v1.BriefResponse.briefing")
         .boxed(".blackboard.v1.ListTasksRequest.query")
         .boxed(".blackboard.v1.ListFindingsRequest.query")
         .boxed(".blackboard.v1.Entry.body.task")

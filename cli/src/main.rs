@@ -3,10 +3,14 @@
 
 mod arguments;
 mod bench;
+mod children;
 mod deploy;
+mod identity;
 mod input;
+mod mcp;
 mod output;
 mod reports;
+mod runners;
 mod signals;
 mod sync;
 mod units;

@@ -7,18 +7,13 @@ use std::{
 };
 
 use blackboard_client::{Error, Listing, TryStreamExt};
+pub use blackboard_reports::Report;
 use itertools::Itertools;
-use serde::Serialize;
 
 use crate::reports::cases::Failure;
 
 /// Tells a script that the write may be recorded, unlike after a refusal (1) or bad usage (2).
 const OUTCOME_UNKNOWN: u8 = 3;
-
-/// A result, which has a JSON form for scripts and lines for people.
-pub trait Report: Serialize {
-    fn lines(&self) -> Vec<String>;
-}
 
 #[derive(Clone, Copy)]
 pub struct Output {

@@ -3,17 +3,25 @@
 use blackboard_client::{Code, Error};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Drops `work` on SIGINT or SIGTERM, which would otherwise end the process where it stands.
+/// Ends on SIGINT or SIGTERM, which from this call on no longer end the process where it stands.
+pub fn stop_request() -> impl Future<Output = ()> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+    let [mut interrupt, mut terminate] =
+        kinds.map(|kind| signal(kind).expect("the runtime handles signals"));
+    async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+/// Drops `work` on a request to stop.
 pub async fn interruptible<T, E: From<Error>>(
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
-    let listen = |kind| signal(kind).expect("the runtime handles signals");
-    let (mut interrupt, mut terminate) =
-        (listen(SignalKind::interrupt()), listen(SignalKind::terminate()));
     tokio::select! {
-        done = work => return done,
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
+        done = work => done,
+        () = stop_request() => Err(Error::new(Code::Unavailable, "interrupted").into()),
     }
-    Err(Error::new(Code::Unavailable, "interrupted").into())
 }

@@ -1,8 +1,8 @@
 //! Reading and writing one case.
 
 use blackboard_proto::{
-    Conversation, Fork, GetCaseRequest, ListArtifactsRequest, ReadRequest, WriteRequest,
-    change::Intent, read_request::Start,
+    BriefRequest, Conversation, Fork, GetCaseRequest, ListArtifactsRequest, ReadRequest,
+    WriteRequest, change::Intent, read_request::Start,
 };
 
 use crate::{
@@ -168,6 +168,13 @@ impl Case {
     pub async fn describe(&self) -> Result<Description> {
         let (case_id, at) = (self.id.clone(), self.at.clone());
         self.client.call(GetCaseRequest { case_id, at, conversation: None }).await
+    }
+
+    /// Who the agent is, what it holds and what waits for it, with this case's goal and plan, as text
+    /// for a model's prompt. A `BriefRequest` can choose the size, the cursor and the plan.
+    pub async fn brief(&self) -> Result<String> {
+        let request = BriefRequest { case_id: self.id.clone(), ..BriefRequest::default() };
+        Ok(self.present()?.call(request).await?.text)
     }
 
     /// The artifact at `path`, such as `notes/plan.md`.

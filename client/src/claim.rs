@@ -50,6 +50,7 @@ pub struct Claiming {
 pub struct Claim {
     holding: Holding,
     task: Task,
+    lease: Duration,
 }
 
 /// What a holder does with a claim. By itself it renews nothing: see [`Client::holding`].
@@ -62,7 +63,8 @@ pub struct Holding {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Standing {
-    Held,
+    /// Since it was made, or last renewed.
+    Held(Instant),
     /// It was completed, failed or given back, or is now another process's to renew.
     Over,
     Dropped,
@@ -117,8 +119,9 @@ impl Claiming {
             };
         let holding = case.client.holding(*receipt.claim.unwrap_or_default());
         let lease = Some(Duration::from_millis(request.lease_ms)).filter(|it| !it.is_zero());
-        tokio::spawn(holding.clone().keep(lease.unwrap_or(DEFAULT_LEASE)));
-        Ok(Some(Claim { holding, task: *receipt.task.unwrap_or_default() }))
+        let lease = lease.unwrap_or(DEFAULT_LEASE);
+        tokio::spawn(holding.clone().keep(lease));
+        Ok(Some(Claim { holding, task: *receipt.task.unwrap_or_default(), lease }))
     }
 }
 
@@ -154,7 +157,7 @@ impl Client {
         Holding {
             case: self.case(&token.case_id),
             token,
-            standing: watch::Sender::new(Standing::Held).into(),
+            standing: watch::Sender::new(Standing::Held(Instant::now())).into(),
         }
     }
 }
@@ -176,6 +179,19 @@ impl Claim {
         }
     }
 
+    /// Ends when no renewal has got through for a whole lease. If the cluster is well and only this
+    /// process is cut off, another may have the task by then.
+    pub async fn overdue(&self) {
+        loop {
+            let Standing::Held(since) = *self.holding.standing.borrow() else { break };
+            match self.lease.checked_sub(since.elapsed()) {
+                Some(left) => sleep(left).await,
+                None => return,
+            }
+        }
+        std::future::pending().await
+    }
+
     /// Stops renewing, and leaves the claim to whoever gets the token.
     pub fn detach(self) -> ClaimToken {
         self.holding.standing.send_replace(Standing::Over);
@@ -194,7 +210,7 @@ impl std::ops::Deref for Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         self.holding.standing.send_if_modified(|it| {
-            *it == Standing::Held && {
+            matches!(it, Standing::Held(_)) && {
                 *it = Standing::Dropped;
                 true
             }
@@ -272,7 +288,14 @@ impl Holding {
             loop {
                 sleep(pause).await;
                 pause = match self.renew().await {
-                    Ok(_) => lease / RENEWALS_PER_LEASE,
+                    Ok(_) => {
+                        self.standing.send_modify(|standing| {
+                            if let Standing::Held(since) = standing {
+                                *since = Instant::now();
+                            }
+                        });
+                        lease / RENEWALS_PER_LEASE
+                    }
                     Err(error) if error.is_retryable() => Duration::from_millis(100),
                     Err(error) => return error,
                 };
@@ -281,7 +304,7 @@ impl Holding {
         let mut standing = self.standing.subscribe();
         let is_dropped = async {
             standing
-                .wait_for(|it| *it != Standing::Held)
+                .wait_for(|it| !matches!(it, Standing::Held(_)))
                 .await
                 .is_ok_and(|it| *it == Standing::Dropped)
         };

@@ -11,7 +11,7 @@ use crate::{
     link::Link,
     polls::Polls,
     retry::{self, Policy},
-    router::Router,
+    router::{Router, Transport},
 };
 
 /// A connection to a cluster, as the holder of one token.
@@ -35,6 +35,11 @@ impl Client {
     /// The same, but it trusts only the authority in `ca_file`, which it reads for each connection.
     pub fn with_ca_file(urls: &str, token: &str, ca_file: impl AsRef<Path>) -> Result<Self> {
         Router::new(urls, &token.parse()?, Some(ca_file.as_ref())).map(Self::with_router)
+    }
+
+    /// A client of a node in this same process.
+    pub fn over(transport: Arc<dyn Transport>) -> Self {
+        Self::with_router(Router::over(transport))
     }
 
     pub(crate) fn with_router(router: Router) -> Self {
@@ -84,7 +89,8 @@ impl Client {
         self.conversation.as_ref()?.deployment
     }
 
-    pub(crate) fn with_conversation(&self, id: impl Into<String>, deployment: Option<u64>) -> Self {
+    /// [`bound_to`](Self::bound_to) if there is a deployment, and else [`in_conversation`](Self::in_conversation).
+    pub fn with_conversation(&self, id: impl Into<String>, deployment: Option<u64>) -> Self {
         let conversation = Some(Arc::new(Conversation { id: id.into(), deployment }));
         Self { conversation, ..self.clone() }
     }
@@ -169,8 +175,8 @@ impl Client {
 
 type Turn<R, T> = fn(R, <R as Typed>::Response) -> (Vec<T>, Option<R>);
 
-/// An operation ID that holds across the retries of one call.
-pub(crate) fn fresh_id() -> String {
+/// A random ID, for an operation or a conversation.
+pub fn fresh_id() -> String {
     format!("{:032x}", rand::random::<u128>())
 }
 

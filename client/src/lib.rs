@@ -66,12 +66,13 @@ pub use blackboard_proto::{
 };
 pub use case::{Artifacts, Case};
 pub use claim::{Claim, Claiming, Holding};
-pub use client::Client;
+pub use client::{Client, fresh_id};
 pub use evidence::{Captured, Recorder};
 pub use follower::Follower;
 pub use futures::{Stream, StreamExt, TryStreamExt};
 pub use members::ClusterMember;
 pub use profile::Profile;
+pub use router::Transport;
 pub use subscription::Subscription;
 pub use tasks::Plan;
 pub use tenant::Tenant;

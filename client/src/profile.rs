@@ -102,17 +102,19 @@ impl Profile {
             true => format!("'{}'", text.replace('\'', r"'\''")),
             false => text.to_owned(),
         };
-        let lines = [
+        self.variables().map(|(name, value)| format!("{name}={}\n", quoted(value))).collect()
+    }
+
+    /// The environment in which [`find`](Self::find) gives this profile.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let variables = [
             (URL, Some(&*self.urls)),
             (TOKEN, self.token.as_ref().map(Token::reveal)),
             (HOST_TOKEN, self.host_token.as_ref().map(Token::reveal)),
             (ADMIN_TOKEN, self.admin_token.as_ref().map(Token::reveal)),
             (CA_FILE, self.ca_file.as_deref().and_then(Path::to_str)),
         ];
-        lines
-            .into_iter()
-            .filter_map(|(name, value)| Some(format!("{name}={}\n", quoted(value?))))
-            .collect()
+        variables.into_iter().filter_map(|(name, value)| Some((name, value?)))
     }
 
     /// A client that acts as the agent.

@@ -39,11 +39,12 @@ pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome 
     // The history in which an earlier attempt may have been applied.
     let mut in_doubt = None;
     let error = loop {
-        let session = match router.session(deadline).await {
-            Ok(session) => session,
+        let node = match router.node(deadline).await {
+            Ok(node) => node,
             Err(error) => break error,
         };
-        if in_doubt.is_some_and(|history_id| history_id != session.history_id) {
+        let (url, history_id) = node.identity();
+        if in_doubt.is_some_and(|earlier| earlier != history_id) {
             break Error::new(Code::HistoryChanged, "the cluster was rebuilt meanwhile");
         }
         let (now, mut attempt) = (Instant::now(), operation.clone());
@@ -51,13 +52,13 @@ pub async fn call(router: &Router, policy: Policy, checked: Checked) -> Outcome 
         let wait = wait.saturating_sub(now - started);
         attempt.limit_patience(wait.as_micros().div_ceil(1000) as u32);
         let attempt_deadline = deadline.min(now + ATTEMPT + wait);
-        let error = match timeout_at(attempt_deadline, session.call(attempt)).await {
+        let error = match timeout_at(attempt_deadline, node.call(attempt)).await {
             Ok(Some(Ok(answer))) => return Ok(answer),
             Ok(Some(Err(error))) => error,
-            Ok(None) | Err(_) => unanswered(operation, &session.url),
+            Ok(None) | Err(_) => unanswered(operation, url),
         };
         if error.may_have_applied() {
-            in_doubt = Some(session.history_id);
+            in_doubt = Some(history_id);
         }
         if !(error.is_retryable() && policy.retries) {
             break error;

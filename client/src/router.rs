@@ -6,7 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use blackboard_proto::Standing;
+use blackboard_proto::{Operation, Outcome, Standing};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::{
     sync::watch,
@@ -29,7 +30,38 @@ pub enum Route {
 /// One route for each URL, which its link keeps current.
 pub type Routes = watch::Sender<Vec<Route>>;
 
+/// A way to a node that needs no network. See [`Client::over`](crate::Client::over).
+pub trait Transport: Send + Sync {
+    /// One attempt. The client retries it.
+    fn call(&self, operation: Operation) -> BoxFuture<'_, Outcome>;
+}
+
+/// Where one attempt goes.
+pub enum Node<'a> {
+    Remote(Arc<Session>),
+    Local(&'a dyn Transport),
+}
+
+impl Node<'_> {
+    /// Returns `None` if the call may have reached the node, but no reply will come.
+    pub async fn call(&self, operation: Operation) -> Option<Outcome> {
+        match self {
+            Self::Remote(session) => session.call(operation).await,
+            Self::Local(transport) => Some(transport.call(operation).await),
+        }
+    }
+
+    /// Its name in an error, and its history, which within one process stays the same.
+    pub fn identity(&self) -> (&str, u64) {
+        match self {
+            Self::Remote(session) => (&session.url, session.history_id),
+            Self::Local(_) => ("this node", 0),
+        }
+    }
+}
+
 pub struct Router {
+    local: Option<Arc<dyn Transport>>,
     links: Vec<Link>,
     routes: Routes,
     /// The profile that gave the URLs.
@@ -47,7 +79,19 @@ impl Router {
             return Err(Error::new(Code::Invalid, message));
         }
         let routes = Routes::new(vec![Route::Idle; links.len()]);
-        Ok(Self { links, routes, origin: None, tasks: Mutex::default() })
+        Ok(Self { local: None, links, routes, origin: None, tasks: Mutex::default() })
+    }
+
+    pub fn over(transport: Arc<dyn Transport>) -> Self {
+        let (links, routes) = Default::default();
+        Self { local: Some(transport), links, routes, origin: None, tasks: Mutex::default() }
+    }
+
+    pub async fn node(&self, deadline: Instant) -> Result<Node<'_>> {
+        match &self.local {
+            Some(transport) => Ok(Node::Local(&**transport)),
+            None => self.session(deadline).await.map(Node::Remote),
+        }
     }
 
     pub fn with_origin(self, origin: Option<PathBuf>) -> Self {
@@ -59,7 +103,7 @@ impl Router {
     }
 
     /// Waits until some node serves, or has refused the token.
-    pub async fn session(&self, deadline: Instant) -> Result<Arc<Session>> {
+    async fn session(&self, deadline: Instant) -> Result<Arc<Session>> {
         loop {
             {
                 let routes = self.routes.borrow();

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! grpc ─▶ service ─▶ cluster ─▶ raft ─▶ storage ─▶ machine
-//!            ▲          │                  │
+//! http ─▶    ▲          │                  │
 //!            │          └─▶ peers          │
 //!            └────── replies, wake-ups ────┘
 //! ```
@@ -12,6 +12,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `grpc` | The client port: tokens, unary calls and sessions. It knows no rule. |
+//! | `http` | The same port's JSON, events and MCP. It knows no rule either. |
 //! | `service` | What every surface shares: fair shares, batching writes, quorum checks, waiting polls. |
 //! | `cluster` | This node among the others: the leader, members, time, disk space, upkeep, scrubbing. |
 //! | `raft` | openraft's types and timings, and their encoding. |
@@ -33,6 +34,7 @@ mod folder;
 mod fuzz;
 mod grpc;
 mod halt;
+mod http;
 mod limits;
 pub mod local;
 mod monitor;

@@ -60,14 +60,21 @@ pub const QUERY_TURN: Duration = ms(1);
 pub const CLIENT_CONNECTIONS: usize = 10_000;
 /// Each peer needs three, and a few more while old ones time out.
 pub const PEER_CONNECTIONS: usize = 256;
-/// A connection that sends nothing for this long is closed. A live one answers pings sooner.
-pub const CONNECTION_SILENCE: Duration = ms(45_000);
+/// A connection that moves no byte for this long is closed. HTTP/1.1 has no pings, so this outlasts
+/// the longest wait.
+pub const CONNECTION_SILENCE: Duration = ms(70_000);
+/// A stream of events says something this often, so that proxies and clients keep it.
+pub const EVENT_SILENCE_MS: u32 = 15_000;
 /// A connection that takes longer over its TLS handshake is closed.
 pub const HANDSHAKE: Duration = ms(5000);
 /// How many failed handshakes a port logs in a minute.
 pub const HANDSHAKE_COMPLAINTS: NonZero<u32> = NonZero::new(4).unwrap();
 /// Decoding takes about three steps for a field, and the largest manifest has 32,000 fields.
 pub const DECODING_STEPS: usize = 120_000;
+/// The same bound for JSON, outside payloads that stay text.
+pub const JSON_VALUES: usize = 40_000;
+/// The largest write, in base64 or with many escapes.
+pub const JSON_BODY_BYTES: usize = 8 << 20;
 /// The large messages that may be partly received or unread. It is shared out.
 pub const TRANSIT_BYTES: usize = 96 << 20;
 /// A smaller message costs no more than its stream does, and is not counted.

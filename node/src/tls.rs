@@ -29,6 +29,7 @@ use crate::limits;
 pub const CERTIFICATE_FILE: &str = "tls.crt";
 pub const KEY_FILE: &str = "tls.key";
 pub const AUTHORITY_FILE: &str = "ca.crt";
+const HTTP1: &[u8] = b"http/1.1";
 const HTTP2: &[u8] = b"h2";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -156,7 +157,7 @@ impl Files {
             }
         };
         let mut server = server.with_single_cert(chain, key).with_context(unfit)?;
-        server.alpn_protocols = vec![HTTP2.into()];
+        server.alpn_protocols = vec![HTTP2.into(), HTTP1.into()];
         Ok(Loaded { files: self, expires_at_ms, acceptor: Arc::new(server).into(), connector })
     }
 }

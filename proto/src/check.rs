@@ -71,6 +71,13 @@ fn check(operation: &Operation) -> Result<(), Error> {
         | Operation::Acknowledge(AcknowledgeRequest { cursor, .. }) => {
             id("the cursor's name", cursor)
         }
+        Operation::Brief(it) => {
+            let is_allowed = it.max_bytes == 0 || limits::BRIEFING_BYTES.contains(&it.max_bytes);
+            require(is_allowed, "a briefing takes from 1,000 to 100,000 bytes")?;
+            optional_id("the plan's name", &it.plan)
+                .and(optional_id("the cursor's name", &it.cursor))
+        }
+        Operation::CheckIn(it) => optional_id("the cursor's name", &it.cursor),
         Operation::Capture(it) => capture(it),
         Operation::Deploy(it) => match &it.manifest {
             Some(manifest) => Manifest::check_name(&it.application).and_then(|()| manifest.check()),

@@ -32,6 +32,13 @@ impl Cursor {
 }
 
 impl Filter {
+    /// One for the kinds, if there are any, and one for each of the others.
+    pub fn each(kinds: Vec<EntryKind>, only: impl IntoIterator<Item = Only>) -> Vec<Self> {
+        let kinds = Vec::from_iter(kinds.into_iter().map(Into::into));
+        let kinds = (!kinds.is_empty()).then_some(Self { kinds, only: None });
+        only.into_iter().map(|it| Self { kinds: Vec::new(), only: Some(it) }).chain(kinds).collect()
+    }
+
     /// News of an erasure passes any filter.
     pub fn passes(&self, entry: &Entry) -> bool {
         let kind = match &entry.body {
@@ -97,6 +104,16 @@ impl Interest {
     /// Every entry of the cases under a prefix. `""` is the whole application.
     pub fn prefix(prefix: impl Into<String>) -> Self {
         Self { scope: Some(Scope::CasePrefix(prefix.into())), filter: None }
+    }
+
+    /// Each scope with each filter. Without filters, the scopes stay whole.
+    pub fn each(scopes: Vec<Self>, filters: &[Filter]) -> Vec<Self> {
+        let narrowed = |filter: &Filter| {
+            Vec::from_iter(
+                scopes.iter().map(|it| Self { filter: Some(filter.clone()), ..it.clone() }),
+            )
+        };
+        if filters.is_empty() { scopes } else { filters.iter().flat_map(narrowed).collect() }
     }
 
     /// Only the entries of these kinds.

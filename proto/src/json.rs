@@ -27,6 +27,12 @@ pub fn compact(text: &str) -> String {
     kept.map(|(c, _)| c).collect()
 }
 
+/// About how many values a text holds, without parsing it.
+pub fn count_values(text: &[u8]) -> usize {
+    let text = String::from_utf8_lossy(text);
+    characters(&text).filter(|it| matches!(it, (',' | '[' | '{', false))).count()
+}
+
 fn nests_too_deep(text: &str) -> bool {
     // Counting is vectorised, and settles nearly every payload.
     if text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= JSON_DEPTH {

@@ -31,7 +31,7 @@ pub use request::Operation;
 pub use response::Answer;
 pub use tasks::Requirement;
 pub use token::Token;
-pub use words::Word;
+pub use words::{Word, snake_case};
 
 /// The schema as an encoded `FileDescriptorSet`, for gRPC reflection.
 pub const SCHEMA: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.bin"));
@@ -41,5 +41,7 @@ pub const DEFAULT_TENANT: &str = "default";
 /// The application that a new cluster starts with.
 pub const DEFAULT_APPLICATION: &str = "default";
 
+/// The case that each application starts with.
+pub const MAIN_CASE: &str = "main";
 /// The cursor that every agent has without declaring it.
 pub const DEFAULT_CURSOR: &str = "default";

@@ -121,6 +121,11 @@ impl Grants {
         ]
     }
 
+    /// Whether they allow forking and merging, which read one case and write another.
+    pub fn forks(&self) -> bool {
+        self.read && (self.publish || self.artifacts || self.manage || self.findings)
+    }
+
     /// Whether the grants reach this case.
     pub fn cover(&self, case_id: &str) -> bool {
         let prefixes = &self.case_prefixes;

@@ -1,16 +1,21 @@
 //! The values of an enum as the words that people and models use for them.
 
+use std::fmt::Debug;
+
 use crate::{
-    EntryKind, FindingState, MessageKind, Presence, ReferenceKind, Severity, TaskAction, TaskState,
+    EntryKind, FindingState, MessageKind, PatchAction, Presence, ReferenceKind, Resolution,
+    Severity, TaskAction, TaskState,
 };
 
 /// An enum whose values have plain names.
-pub trait Word: Copy + Sized {
+pub trait Word: Copy + Debug {
     /// Every value that means something.
     fn all() -> impl Iterator<Item = Self>;
 
     /// Such as `pending`.
-    fn word(self) -> String;
+    fn word(self) -> String {
+        snake_case(&format!("{self:?}"))
+    }
 
     /// In any letter case.
     fn from_word(word: &str) -> Option<Self> {
@@ -24,10 +29,6 @@ macro_rules! words {
             fn all() -> impl Iterator<Item = Self> {
                 (0..).map_while(|it| Self::try_from(it).ok()).filter(|it| it.word() != "unspecified")
             }
-
-            fn word(self) -> String {
-                format!("{self:?}").to_lowercase()
-            }
         }
     )*};
 }
@@ -36,9 +37,21 @@ words!(
     EntryKind,
     FindingState,
     MessageKind,
+    PatchAction,
     Presence,
     ReferenceKind,
+    Resolution,
     Severity,
     TaskAction,
     TaskState
 );
+
+/// `InsertBefore` as `insert_before`.
+pub fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for letter in name.chars() {
+        snake.extend((letter.is_uppercase() && !snake.is_empty()).then_some('_'));
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
+}

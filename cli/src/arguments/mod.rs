@@ -3,24 +3,25 @@
 pub mod administration;
 pub mod artifacts;
 pub mod coordination;
+pub mod hosts;
 pub mod operations;
 pub mod tasks;
 
 use std::{path::PathBuf, time::Duration};
 
-use blackboard_client::{ClaimToken, EntryKind, Only};
+use blackboard_client::{ClaimToken, EntryKind, Interest, Only};
 use blackboard_proto::{Filter, Word};
 use clap::{
     ArgGroup, Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use clap_complete::Shell;
-use itertools::Itertools;
 
 use self::{
     administration::{Administration, TenantName},
     artifacts::{Sharing, Viewed},
     coordination::Coordination,
+    hosts::{Hosting, Identity, Reaction},
     operations::Operations,
 };
 
@@ -61,7 +62,7 @@ pub enum Verb {
         #[arg(long)]
         all: bool,
     },
-    /// Print the entries of a case, or of many, and then each new one
+    /// Print the entries of a case, or of many, and then each new one; or run a command for them
     Watch(Watch),
     /// List the application's cases
     #[command(mut_arg("tenant", |it| it.requires("application")))]
@@ -79,6 +80,8 @@ pub enum Verb {
     Sharing(Sharing),
     #[command(flatten)]
     Coordination(Coordination),
+    #[command(flatten)]
+    Hosting(Hosting),
     /// Record a tool's result as evidence, and print the handle that the agent can publish (host)
     Capture(Capture),
     /// Show whose the token is, and what it may do
@@ -125,7 +128,7 @@ pub struct Publish {
 #[derive(Args)]
 pub struct Fence {
     /// Refuse unless the agent still has this claim of a task
-    #[arg(long)]
+    #[arg(long, env = "BLACKBOARD_CLAIM")]
     pub claim: Option<ClaimToken>,
 }
 
@@ -162,17 +165,18 @@ pub struct ToolResult {
 #[derive(Args)]
 pub struct Conversation {
     /// The conversation that the call comes from
-    #[arg(long, value_name = "ID")]
+    #[arg(long, env = "BLACKBOARD_CONVERSATION", value_name = "ID")]
     pub conversation: Option<String>,
     /// Refuse if the application is at another deployment than this, which `whoami` shows
-    #[arg(long, value_name = "N")]
+    #[arg(long, env = "BLACKBOARD_DEPLOYMENT", value_name = "N")]
     pub deployment: Option<u64>,
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("scope").required(true).args(["case", "prefix", "all"]))]
+#[command(group = ArgGroup::new("scope").args(["case", "prefix", "all"]))]
 pub struct Watch {
     /// The case's ID
+    #[arg(required_unless_present_any = ["prefix", "all", "exec"])]
     pub case: Option<String>,
     /// Follow every case whose ID starts with this
     #[arg(long)]
@@ -191,11 +195,25 @@ pub struct Watch {
     pub history: Option<u64>,
     #[command(flatten)]
     pub wanted: Wanted,
-    /// Exit after this many entries
+    /// Exit after this many entries, or runs that succeed
     #[arg(long, value_name = "N")]
     pub count: Option<usize>,
     #[command(flatten)]
+    pub reaction: Reaction,
+    #[command(flatten)]
+    pub identity: Identity,
+    #[command(flatten)]
     pub conversation: Conversation,
+}
+
+impl Watch {
+    /// There are none if it names neither cases nor filters.
+    pub fn interests(&self) -> Vec<Interest> {
+        let filters = self.wanted.filters();
+        let everything = (self.all || !filters.is_empty()).then_some("");
+        let prefix = self.prefix.as_deref().or(everything).map(Interest::prefix);
+        Interest::each(Vec::from_iter(self.case.as_ref().map(Interest::case).or(prefix)), &filters)
+    }
 }
 
 #[derive(Args)]
@@ -218,16 +236,13 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    /// An entry is wanted if it passes any of them. There is at least one.
-    pub fn filters(self) -> Vec<Option<Filter>> {
-        let only = (self.path.into_iter().map(Only::Path))
-            .chain(self.path_prefix.into_iter().map(Only::PathPrefix))
-            .chain(self.topic.into_iter().map(Only::Topic))
+    /// An entry is wanted if it passes any of them, or if there are none.
+    pub fn filters(&self) -> Vec<Filter> {
+        let only = (self.path.iter().cloned().map(Only::Path))
+            .chain(self.path_prefix.iter().cloned().map(Only::PathPrefix))
+            .chain(self.topic.iter().cloned().map(Only::Topic))
             .chain(self.ready_tasks.then_some(Only::ReadyTasks(true)));
-        let kinds: Vec<i32> = self.kind.into_iter().map(Into::into).collect();
-        let kinds = (!kinds.is_empty()).then_some(Filter { kinds, only: None });
-        let filters = only.map(|it| Filter { kinds: Vec::new(), only: Some(it) }).chain(kinds);
-        filters.map(Some).pad_using(1, |_| None).collect()
+        Filter::each(self.kind.clone(), only)
     }
 }
 

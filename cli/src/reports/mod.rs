@@ -1,85 +1,9 @@
-//! How each result looks, to a person and as JSON.
+//! How the results of administrative verbs look. Those of an agent's are in `blackboard_reports`.
 
 pub mod administration;
 pub mod application;
-pub mod artifacts;
-pub mod cases;
-pub mod coordination;
-mod entries;
 pub mod operations;
 pub mod status;
-pub mod tasks;
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use serde::{Serialize, Serializer};
-use serde_json::Value;
-
-use crate::output::Report;
-
-/// The last second of the year 9999. An author may claim any time, and later ones do not print.
-const LAST_PRINTABLE_EPOCH: u64 = 253_402_300_799;
-
-/// A report that is just its two forms.
-pub struct Plain(Value, Vec<String>);
-
-impl Plain {
-    /// Adds the fields of another object.
-    fn with(mut self, more: Value) -> Self {
-        if let (Value::Object(own), Value::Object(more)) = (&mut self.0, more) {
-            own.extend(more);
-        }
-        self
-    }
-
-    pub fn first_line(mut self) -> Self {
-        self.1.truncate(1);
-        self
-    }
-}
-
-impl Serialize for Plain {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
-}
-
-impl Report for Plain {
-    fn lines(&self) -> Vec<String> {
-        self.1.clone()
-    }
-}
-
-/// A line for each that is not empty. The indent keeps a text's own lines from passing for fields.
-fn fields(fields: impl Iterator<Item = (&'static str, String)>) -> Vec<String> {
-    let lines = |(name, text): (_, String)| {
-        let names = [name].into_iter().chain(std::iter::repeat(""));
-        names
-            .zip(text.lines())
-            .map(|(name, line)| format!("{name:<11}  {line}"))
-            .collect::<Vec<_>>()
-    };
-    fields.flat_map(lines).collect()
-}
-
-/// No agent's name is empty.
-fn author(name: &str) -> &str {
-    if name.is_empty() { "(the cluster)" } else { name }
-}
-
-fn epoch(time_ms: Option<u64>) -> Option<u64> {
-    time_ms.map(|ms| ms / 1000)
-}
-
-fn time(epoch: u64) -> String {
-    let time = UNIX_EPOCH + Duration::from_secs(epoch.min(LAST_PRINTABLE_EPOCH));
-    humantime::format_rfc3339_seconds(time).to_string()
-}
-
-fn expiry(expires_at_epoch: Option<u64>) -> String {
-    expires_at_epoch.map(|epoch| format!(", expires {}", time(epoch))).unwrap_or_default()
-}
-
-fn hex(id: u64) -> String {
-    format!("{id:016x}")
-}
+pub use blackboard_reports::{artifacts, cases, coordination, tasks};
+use blackboard_reports::{epoch, expiry, hex, time};

@@ -69,12 +69,9 @@ async fn follow(
     if scopes.is_empty() {
         scopes.push(Interest::prefix(""));
     }
-    let interests = scopes.into_iter().cartesian_product(wanted.filters());
     match forget {
         true => follower.forget().await?,
-        false => {
-            follower.follow(interests.map(|(scope, filter)| Interest { filter, ..scope })).await?;
-        }
+        false => follower.follow(Interest::each(scopes, &wanted.filters())).await?,
     }
     shell.output.print(&report::done(if forget { "forgotten" } else { "following" }));
     Ok(())

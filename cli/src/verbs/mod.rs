@@ -3,6 +3,7 @@
 mod administration;
 mod artifacts;
 mod coordination;
+mod hosts;
 mod operations;
 mod tasks;
 
@@ -12,6 +13,7 @@ use blackboard_client::{
     Case, Change, Client, Code, Cursor, Error, Profile, Receipt, Result, StreamExt, TryStreamExt,
     Write,
 };
+use blackboard_proto::IssueTokenRequest;
 use clap::CommandFactory;
 use itertools::Itertools;
 
@@ -19,21 +21,23 @@ use crate::{
     arguments::{
         Arguments, Conversation, Verb, Watch,
         artifacts::{Changed, Viewed},
+        hosts::Identity,
         tasks::Current,
     },
-    input,
+    identity, input,
     output::{self, Output},
     reports::{
         application::Whoami,
         cases::{Captured, InCase, Listed, Read, Recorded},
     },
+    runners,
 };
 
 /// What every verb has at hand.
 pub struct Shell {
     profile: Option<PathBuf>,
-    deadline: Duration,
-    output: Output,
+    pub deadline: Duration,
+    pub output: Output,
 }
 
 impl Shell {
@@ -42,15 +46,29 @@ impl Shell {
     }
 
     fn connect(&self, role: fn(&Profile) -> Result<Client>) -> Result<Client> {
-        Ok(role(&self.profile()?)?.with_deadline(self.deadline))
+        Ok(self.client(role(&self.profile()?)?))
+    }
+
+    pub fn client(&self, client: Client) -> Client {
+        client.with_deadline(self.deadline)
+    }
+
+    /// The profile, with the token of the agent that the flags name.
+    pub async fn profile_of(
+        &self,
+        Identity { agent, application, tenant }: &Identity,
+    ) -> Result<Profile> {
+        let mut profile = self.profile()?;
+        if let Some(name) = agent.clone() {
+            let (tenant, application) = (tenant.get().into(), application.clone());
+            let wanted = IssueTokenRequest { tenant, application, name, ..Default::default() };
+            profile.token = Some(identity::token(&profile, wanted, self.deadline).await?);
+        }
+        Ok(profile)
     }
 
     fn agent(&self, Conversation { conversation, deployment }: Conversation) -> Result<Client> {
-        let client = self.connect(Profile::agent)?;
-        Ok(match deployment {
-            Some(deployment) => client.bound_to(conversation.unwrap_or_default(), deployment),
-            None => client.in_conversation(conversation.unwrap_or_default()),
-        })
+        Ok(self.plain_agent()?.with_conversation(conversation.unwrap_or_default(), deployment))
     }
 
     fn plain_agent(&self) -> Result<Client> {
@@ -118,7 +136,11 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             }
             output.print(&Read::new(page));
         }
-        Verb::Watch(watch) => follow(&shell, watch).await?,
+        Verb::Watch(watch) => match &watch.reaction.exec {
+            Some(line) => runners::watch::run(&shell, line, &watch).await?,
+            None => follow(&shell, watch).await?,
+        },
+        Verb::Hosting(verb) => hosts::run(verb, &shell).await?,
         Verb::Cases { prefix, application, tenant } => {
             let cases = match application {
                 Some(name) => {
@@ -170,9 +192,12 @@ async fn follow(shell: &Shell, watch: Watch) -> Result<()> {
             "watch takes one path, prefix or topic, or else kinds; `follow` takes several",
         )
     };
-    let filter = watch.wanted.filters().into_iter().exactly_one().map_err(several)?.map(Box::new);
+    let filter = watch.wanted.filters().into_iter().at_most_one().map_err(several)?.map(Box::new);
     let cursor = Cursor { history_id: watch.history.unwrap_or(0), filter, ..cursor };
-    let entries = shell.agent(watch.conversation)?.subscribe(cursor);
+    let Conversation { conversation, deployment } = watch.conversation;
+    let agent = shell.client(shell.profile_of(&watch.identity).await?.agent()?);
+    let entries =
+        agent.with_conversation(conversation.unwrap_or_default(), deployment).subscribe(cursor);
     let mut entries = entries.take(watch.count.unwrap_or(usize::MAX));
     while let Some(entry) = entries.try_next().await? {
         shell.output.print(&InCase::watched(entry, entries.get_ref().cursor().history_id));

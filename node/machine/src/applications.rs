@@ -3,8 +3,8 @@
 use blackboard_proto::{
     ApplicationSummary, Code, Conversation, CreateApplicationRequest, CreateApplicationResponse,
     DEFAULT_APPLICATION, DEFAULT_TENANT, Error, GetApplicationRequest, GetApplicationResponse,
-    Grants, Limits, ListApplicationsRequest, ListApplicationsResponse, Manifest, SetLimitsRequest,
-    SetLimitsResponse,
+    Grants, Limits, ListApplicationsRequest, ListApplicationsResponse, MAIN_CASE, Manifest,
+    SetLimitsRequest, SetLimitsResponse,
 };
 
 use crate::{
@@ -19,9 +19,6 @@ use crate::{
     transaction::Transaction,
     view::{Records, decode},
 };
-
-/// The standing case that every application starts with.
-const MAIN_CASE: &str = "main";
 
 /// All of an application that only an administrator changes.
 #[derive(Debug)]

@@ -81,30 +81,23 @@ pub fn check_prefix(grants: &Grants, prefix: &str) -> Result<(), Failure> {
 /// that the reader may see, and the position that it reached.
 pub fn between(
     view: &impl View,
-    Reader { application, grants }: &Reader,
+    reader: &Reader,
     after: u64,
     last: u64,
     max_bytes: usize,
     is_wanted: impl Fn(&Entry) -> bool,
 ) -> Result<(Vec<Entry>, u64), Fault> {
-    let (id, mut entries, mut bytes) = (application.id, Vec::new(), 0);
+    let (id, mut entries, mut bytes) = (reader.application.id, Vec::new(), 0);
     if after >= last {
         return Ok((entries, after));
     }
-    let now_ms = view.cluster()?.time_ms;
-    let is_open =
-        |case_id: &str| Ok(History::load(view, id, case_id)?.head.check_access(now_ms).is_ok());
     for pair in view.scan(keys::entry(id, Position(after + 1))..keys::entry(id, Position(last + 1)))
     {
         let (_, value) = pair?;
-        let mut entry: Entry = decode(&value)?;
+        let entry: Entry = decode(&value)?;
         let position = entry.position;
-        if is_wanted(&entry)
-            && grants.cover(&entry.case_id)
-            && (entry.is_erasure() || is_open(&entry.case_id)?)
-        {
-            forks::hide_others(&mut entry, grants);
-            entries.push(entry);
+        if is_wanted(&entry) {
+            entries.extend(shown(view, reader, entry)?);
         }
         bytes += value.len();
         if bytes >= max_bytes {
@@ -112,4 +105,17 @@ pub fn between(
         }
     }
     Ok((entries, last))
+}
+
+/// The entry as the reader may see it, if it may.
+pub fn shown(view: &impl View, reader: &Reader, mut entry: Entry) -> Result<Option<Entry>, Fault> {
+    let is_open = || {
+        let history = History::load(view, reader.application.id, &entry.case_id)?;
+        Ok(history.head.check_access(view.cluster()?.time_ms).is_ok())
+    };
+    if !(reader.grants.cover(&entry.case_id) && (entry.is_erasure() || is_open()?)) {
+        return Ok(None);
+    }
+    forks::hide_others(&mut entry, reader.grants);
+    Ok(Some(entry))
 }

@@ -88,32 +88,18 @@ pub fn news(
 ) -> Result<WaitResponse, Failure> {
     let application = agent.application;
     application.check_binding(&request.conversation)?;
-    let Follower { interests, position, sequence, .. } = load(view, agent, &request.cursor)?;
+    let follower = load(view, agent, &request.cursor)?;
     let history_id = application.history_id(view.cluster()?.history_id);
     let after = request.after.unwrap_or(Progress { history_id, ..Progress::default() });
     check_history(after, history_id)?;
     let (mail, sequence, last_sequence) =
-        mail::page(view, agent, sequence.max(after.sequence), false)?;
+        mail::page(view, agent, follower.sequence.max(after.sequence), false)?;
 
-    let (position, newest) = (position.max(after.position), application.counters(view)?.position);
+    let (position, newest) =
+        (follower.position.max(after.position), application.counters(view)?.position);
     let conversation_id = request.conversation.as_ref().map_or("", |it| &it.id);
-    let capabilities = claims::capabilities(view, agent, &[])?;
-    let can_work = |entry: &Entry| {
-        application.is_open()
-            || entry.task().is_none_or(|it| it.readied.iter().any(|it| capabilities.contains(it)))
-    };
-    let is_wanted = |entry: &Entry| {
-        let is_own = !conversation_id.is_empty() && entry.writer() == (agent.name, conversation_id);
-        let fits = |it: &Interest| {
-            let is_for_work =
-                it.filter.as_ref().is_some_and(|it| matches!(it.only, Some(Only::ReadyTasks(_))));
-            it.covers(entry) && (!is_for_work || can_work(entry))
-        };
-        !is_own
-            && entry.message().is_none_or(|it| it.to != agent.name)
-            && interests.iter().any(fits)
-    };
-    let (mut entries, mut position) = match interests.is_empty() || !agent.grants.read {
+    let is_wanted = follower.wants(view, agent, conversation_id)?;
+    let (mut entries, mut position) = match follower.interests.is_empty() || !agent.grants.read {
         true => (Vec::new(), newest),
         false => {
             let (reader, last) = (
@@ -133,6 +119,44 @@ pub fn news(
         position < newest || sequence < last_sequence,
     );
     Ok(WaitResponse { entries, mail, progress: Some(progress), more })
+}
+
+/// The cursor of this name, or with "" the default one, if it follows anything.
+pub fn place(view: &impl View, agent: &Agent, cursor: &str) -> Result<Option<Follower>, Fault> {
+    let key = key(agent, if cursor.is_empty() { DEFAULT_CURSOR } else { cursor });
+    Ok(view.record::<Follower>(&key)?.filter(|it| !it.interests.is_empty()))
+}
+
+impl Follower {
+    /// Tells the entries that are news to this conversation. Mail comes by another way.
+    pub fn wants(
+        &self,
+        view: &impl View,
+        agent: &Agent,
+        conversation_id: &str,
+    ) -> Result<impl Fn(&Entry) -> bool, Failure> {
+        let capabilities = claims::capabilities(view, agent, &[])?;
+        let can_work = move |entry: &Entry| {
+            agent.application.is_open()
+                || entry
+                    .task()
+                    .is_none_or(|it| it.readied.iter().any(|it| capabilities.contains(it)))
+        };
+        Ok(move |entry: &Entry| {
+            let is_own =
+                !conversation_id.is_empty() && entry.writer() == (agent.name, conversation_id);
+            let fits = |it: &Interest| {
+                let is_for_work = it
+                    .filter
+                    .as_ref()
+                    .is_some_and(|it| matches!(it.only, Some(Only::ReadyTasks(_))));
+                it.covers(entry) && (!is_for_work || can_work(entry))
+            };
+            !is_own
+                && entry.message().is_none_or(|it| it.to != agent.name)
+                && self.interests.iter().any(fits)
+        })
+    }
 }
 
 pub fn acknowledge(

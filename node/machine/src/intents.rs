@@ -19,10 +19,7 @@ pub fn authorize(author: &Agent, intent: &Intent) -> Result<(), Error> {
     let grants = author.grants;
     let take_from = |source: &str| {
         author.require(grants.read, "read")?;
-        author.require(
-            grants.publish || grants.artifacts || grants.manage || grants.findings,
-            "artifacts",
-        )?;
+        author.require(grants.forks(), "artifacts")?;
         author.check_case(source)
     };
     match intent {

@@ -27,6 +27,7 @@ mod agents;
 mod applications;
 mod artifacts;
 mod audit;
+mod briefings;
 mod cases;
 mod changes;
 mod command;

@@ -251,6 +251,22 @@ pub fn page(
     Ok((mail, last, last))
 }
 
+/// A message whose case is closed can never be read. Such are old, so only the oldest are looked at.
+pub fn count_unread(view: &impl View, agent: &Agent) -> Result<u64, Fault> {
+    let (id, now_ms) = (agent.application.id, view.cluster()?.time_ms);
+    let inbox = Inbox::of(id, agent.name);
+    let mut count = inbox.unread().count(view)?;
+    for sequence in inbox.unread().from(view, 0).take(PAGE) {
+        let letter: Letter = view.required(&inbox.letter(sequence?))?;
+        let entry: Entry = view.required(&keys::entry(id, Position(letter.position)))?;
+        match History::load(view, id, &entry.case_id)?.head.check_access(now_ms) {
+            Ok(()) => break,
+            Err(_) => count -= 1,
+        }
+    }
+    Ok(count)
+}
+
 pub fn mark(
     state: &mut Transaction<impl View>,
     agent: &Agent,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     extract::{Request, State},
-    http::header::AUTHORIZATION,
+    http::{HeaderMap, header::AUTHORIZATION},
     middleware::Next,
     response::Response,
 };
@@ -19,7 +19,7 @@ pub async fn guard(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let token = bearer_token(&request);
+    let token = bearer_token(request.headers());
     match async { service.authenticate(&token?).await }.await {
         Ok(caller) => request.extensions_mut().insert(Arc::new(caller)),
         Err(error) => return Status::from(error).into_http(),
@@ -49,8 +49,8 @@ pub fn undecodable(status: &Status) -> Option<Error> {
     }
 }
 
-fn bearer_token(request: &Request) -> Result<Token, Error> {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+pub fn bearer_token(headers: &HeaderMap) -> Result<Token, Error> {
+    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     match header.and_then(|value| value.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.parse(),
         _ => {

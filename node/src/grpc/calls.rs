@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use blackboard_proto::{
-    self as proto, BackUpRequest, Call, Code, Error, PollRequest, PollResponse, Reply,
-    RestoreChunk, RestoreResponse, StatusRequest, StatusResponse, SubscribeRequest, Typed,
-    limits::POLL_WAIT_MS,
+    self as proto, BackUpRequest, Call, Code, Error, PollResponse, Reply, RestoreChunk,
+    RestoreResponse, StatusRequest, StatusResponse, SubscribeRequest, Typed, limits::POLL_WAIT_MS,
 };
 use futures::{
     StreamExt, TryStreamExt,
@@ -14,7 +13,7 @@ use futures::{
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{authentication::caller, blackboard_server::Blackboard, session};
-use crate::{limits, service::Service};
+use crate::service::Service;
 
 type Answer<T> = Result<Response<T>, Status>;
 type Items<T> = BoxStream<'static, Result<T, Status>>;
@@ -38,20 +37,8 @@ impl Calls {
         Ok(Response::new(self.0.restore(&caller, &sha256, bytes).await?))
     }
 
-    /// The first page comes at once, even if empty, to give the subscriber a cursor with a history.
     fn pages(&self, request: Request<SubscribeRequest>) -> Items<PollResponse> {
-        let (service, id) = (self.0.clone(), caller(&request).id());
-        let SubscribeRequest { cursor, conversation } = request.into_inner();
-        let max_bytes = limits::STREAMED_PAGE_BYTES;
-        let mut poll = PollRequest { cursor, wait_ms: 0, max_bytes, conversation };
-        Box::pin(async_stream::try_stream! {
-            loop {
-                let answer = service.call(&service.look_up(id)?, poll.clone().into()).await?;
-                let page = PollRequest::response(answer)?;
-                (poll.cursor, poll.wait_ms) = (page.cursor.clone(), POLL_WAIT_MS);
-                yield page;
-            }
-        })
+        self.0.subscribe(&caller(&request), request.into_inner(), POLL_WAIT_MS).err_into().boxed()
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Connection {
     stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
     /// HTTP/2's own keep-alive starts only after a handshake, which a stranger need never finish.
     checks: Interval,
-    heard: bool,
+    has_moved: bool,
     _slot: OwnedSemaphorePermit,
 }
 
@@ -65,7 +65,7 @@ async fn open(
     let period = limits::CONNECTION_SILENCE;
     let mut checks = interval_at(Instant::now() + period, period);
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    Ok(Connection { stream, checks, heard: false, _slot })
+    Ok(Connection { stream, checks, has_moved: false, _slot })
 }
 
 impl AsyncRead for Connection {
@@ -75,9 +75,9 @@ impl AsyncRead for Connection {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let read = Pin::new(&mut self.stream).poll_read(cx, buffer);
-        self.heard |= read.is_ready();
+        self.has_moved |= read.is_ready();
         while read.is_pending() && self.checks.poll_tick(cx).is_ready() {
-            if !std::mem::take(&mut self.heard) {
+            if !std::mem::take(&mut self.has_moved) {
                 return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
             }
         }
@@ -91,7 +91,9 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
+        let written = Pin::new(&mut self.stream).poll_write(cx, bytes);
+        self.has_moved |= written.is_ready();
+        written
     }
 
     fn poll_write_vectored(
@@ -99,7 +101,9 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, parts)
+        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, parts);
+        self.has_moved |= written.is_ready();
+        written
     }
 
     fn is_write_vectored(&self) -> bool {

@@ -1,4 +1,5 @@
-//! The client port. Unary calls and sessions reach the same service, behind the same token check.
+//! The client port. Unary calls and sessions reach the same service, behind the same token check, and
+//! so do the routes of `http`.
 
 mod authentication;
 mod calls;
@@ -17,12 +18,8 @@ use tokio_util::sync::CancellationToken;
 use tonic::{service::Routes, transport::Server};
 use tonic_health::ServingStatus;
 
-pub use self::connections::accept;
-use crate::{
-    limits,
-    service::{Service, Shares},
-    tls::Tls,
-};
+pub use self::{authentication::bearer_token, connections::accept};
+use crate::{http, limits, service::Service, tls::Tls};
 
 /// Health and reflection need no token, and so take only small messages.
 const OPEN_MESSAGE_BYTES: usize = 4096;
@@ -37,8 +34,7 @@ pub async fn serve(
     let calls = blackboard_server::BlackboardServer::new(calls::Calls(service.clone()))
         .max_decoding_message_size(MESSAGE_BYTES);
     let guard = axum::middleware::from_fn_with_state(service.clone(), authentication::guard);
-    let bound =
-        axum::middleware::from_fn_with_state(Shares::new(limits::TRANSIT_BYTES), transit::bound);
+    let bound = axum::middleware::from_fn_with_state(service.transit.clone(), transit::bound);
     let guarded = Routes::new(calls).into_axum_router().route_layer(bound).route_layer(guard);
 
     let (reporter, health) = tonic_health::server::health_reporter();
@@ -47,7 +43,7 @@ pub async fn serve(
             .register_encoded_file_descriptor_set(SCHEMA)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let routes = Routes::from(guarded)
+    let routes = Routes::from(guarded.merge(http::routes(service.clone())))
         .add_service(health.max_decoding_message_size(OPEN_MESSAGE_BYTES))
         .add_service(reflection().build_v1()?.max_decoding_message_size(OPEN_MESSAGE_BYTES))
         .add_service(reflection().build_v1alpha()?.max_decoding_message_size(OPEN_MESSAGE_BYTES));
@@ -63,7 +59,7 @@ pub async fn serve(
             let _ = standing.changed().await;
         }
     };
-    let router = server(limits::CLIENT_KEEPALIVE).add_routes(routes);
+    let router = server(limits::CLIENT_KEEPALIVE).accept_http1(true).add_routes(routes);
     let connections = accept(port, limits::CLIENT_CONNECTIONS, tls);
     tokio::select! {
         biased;

@@ -1,5 +1,5 @@
-//! A bound on the large messages that are partly received, or that a caller is slow to take. Each
-//! stream may hold one, and a caller may open thousands.
+//! Holds gRPC's messages to the bound on those in transit. Each stream may hold one, and a caller may
+//! open thousands.
 
 use std::{mem, sync::Arc};
 
@@ -10,30 +10,25 @@ use axum::{
     response::Response,
 };
 use blackboard_machine::Caller;
-use blackboard_proto::{Code, Error, limits::MESSAGE_BYTES};
+use blackboard_proto::limits::MESSAGE_BYTES;
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use tonic::Status;
 
-use crate::{
-    limits,
-    service::{Holder, Shares, Slot},
-};
+use crate::service::Transit;
 
 /// It runs after the token check.
-pub async fn bound(State(room): State<Shares>, request: Request, next: Next) -> Response {
-    let caller =
-        Holder::of(request.extensions().get::<Arc<Caller>>().expect("the guard came first"));
-    let (mut framing, mut held, arriving) = (Framing::default(), None, room.clone());
+pub async fn bound(State(room): State<Transit>, request: Request, next: Next) -> Response {
+    let caller: Arc<Caller> = request.extensions().get().cloned().expect("the guard came first");
+    let (mut framing, mut held, arriving) =
+        (Framing::default(), None, (room.clone(), caller.clone()));
     let receive = move |data: Result<Bytes, axum::Error>| {
         let data = data.map_err(|cause| Status::from_error(cause.into_inner()))?;
         let unfinished = framing.pass(&data);
         held.take();
-        if (limits::SMALL_MESSAGE_BYTES..=MESSAGE_BYTES).contains(&unfinished) {
-            let message = "too many large requests are arriving; try again shortly";
-            let slot = arriving.take(caller, unfinished);
-            held = Some(slot.ok_or_else(|| Error::new(Code::Overloaded, message))?);
+        if unfinished <= MESSAGE_BYTES {
+            held = arriving.0.arrive(&arriving.1, unfinished)?;
         }
         Ok::<_, Status>(data)
     };
@@ -41,29 +36,16 @@ pub async fn bound(State(room): State<Shares>, request: Request, next: Next) -> 
 
     // Every call's first message is ready with its headers. A stream makes later ones on demand.
     let (head, mut body) = next.run(request).await.into_parts();
-    let Some(Ok(first)) = body.frame().await else { return Response::from_parts(head, body) };
-    let first = match first.data_ref().map_or(0, Bytes::len) {
-        ..limits::SMALL_MESSAGE_BYTES => first,
-        bytes => match room.take(caller, bytes) {
-            Some(_slot) => first.map_data(|data| Bytes::from_owner(Leaving { data, _slot })),
+    let Some(Ok(mut first)) = body.frame().await else { return Response::from_parts(head, body) };
+    if let Some(data) = first.data_mut() {
+        match room.leave(&caller, mem::take(data)) {
+            Some(leaving) => *data = leaving,
             // It carries no refusal, since the call has run.
             None => return Status::unavailable("too many large answers are unread").into_http(),
-        },
-    };
+        }
+    }
     let frames = stream::iter([Ok(first)]).chain(BodyStream::new(body));
     Response::from_parts(head, Body::new(StreamBody::new(frames)))
-}
-
-/// Holds its room until the last byte is written to the socket.
-struct Leaving {
-    data: Bytes,
-    _slot: Slot,
-}
-
-impl AsRef<[u8]> for Leaving {
-    fn as_ref(&self) -> &[u8] {
-        &self.data
-    }
 }
 
 /// Follows gRPC's framing: a flag, four bytes of length, and the message.

@@ -2,6 +2,7 @@
 
 mod backups;
 mod barrier;
+mod briefings;
 mod claims;
 mod merges;
 mod operating;
@@ -10,6 +11,7 @@ mod proposer;
 mod quotas;
 mod shares;
 mod standing;
+mod transit;
 mod turns;
 mod waits;
 mod wakeups;
@@ -26,6 +28,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 pub use shares::{Holder, Shares, Slot};
 use tokio::sync::watch;
+pub use transit::Transit;
 pub use wakeups::Wakeups;
 
 use self::{barrier::Barrier, proposer::Proposer, quotas::Rates, turns::Turns};
@@ -35,6 +38,7 @@ pub struct Service {
     pub cluster: Arc<Cluster>,
     /// What clients are told about this node.
     pub standing: watch::Sender<Standing>,
+    pub transit: Transit,
     retired: tokio_util::sync::CancellationToken,
     proposer: Proposer,
     barrier: Barrier,
@@ -61,6 +65,7 @@ impl Service {
     ) -> Arc<Self> {
         let service = Arc::new(Self {
             standing: watch::Sender::default(),
+            transit: Transit::new(),
             retired: Default::default(),
             proposer: Proposer::start(cluster.clone()),
             barrier: Barrier::start(cluster.clone()),
@@ -145,19 +150,24 @@ impl Service {
                 Box::pin(self.wait_for_reply(caller, it.clone())).await
             }
             Operation::ListAgents(_) => Box::pin(self.list_agents(caller)).await,
+            Operation::Brief(it) => Box::pin(self.brief(caller, it.clone())).await,
+            Operation::CheckIn(it) => Box::pin(self.check_in(caller, it.clone())).await,
             operation @ Operation::Write(_) if operation.patience_ms() > 0 => {
                 Box::pin(self.claim_when_ready(caller, checked)).await
             }
             operation if operation.writes() => self.write(caller, checked).await,
             _ => {
-                let _slot = self
-                    .read_slots
-                    .take(Holder::of(caller), 1)
-                    .ok_or_else(|| overloaded("reads"))?;
-                self.barrier.wait().await?;
+                let _slot = self.admit_read(caller, 1).await?;
                 self.query(caller, &checked).await
             }
         }
+    }
+
+    /// A place for this many reads, once the replica has all that was acknowledged before the call.
+    async fn admit_read(&self, caller: &Caller, reads: usize) -> Result<Slot, Error> {
+        let slot =
+            self.read_slots.take(Holder::of(caller), reads).ok_or_else(|| overloaded("reads"))?;
+        self.barrier.wait().await.map(|()| slot)
     }
 
     async fn query(&self, caller: &Caller, checked: &Checked) -> Outcome {
@@ -169,11 +179,7 @@ impl Service {
     }
 
     async fn list_agents(&self, caller: &Caller) -> Outcome {
-        let _slot = self
-            .read_slots
-            .take(Holder::of(caller), limits::LISTING_READS)
-            .ok_or_else(|| overloaded("reads"))?;
-        self.barrier.wait().await?;
+        let _slot = self.admit_read(caller, limits::LISTING_READS).await?;
         let mut listed = self.ask(caller, ListAgentsRequest {}).await?;
         self.cluster.add_presence(caller.application()?, &mut listed.agents).await;
         Ok(listed.into())

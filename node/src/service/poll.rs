@@ -3,19 +3,42 @@
 //! Its entries need no quorum check. They can only be late, never wrong, and a node that has lost
 //! touch stops serving, which sends its subscribers elsewhere.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use blackboard_machine::Caller;
 use blackboard_proto::{
-    Checked, Code, Cursor, Operation, Outcome, PollRequest, Typed, cursor::Scope,
+    Checked, Code, Cursor, Error, Operation, Outcome, PollRequest, PollResponse, SubscribeRequest,
+    Typed, cursor::Scope,
 };
+use futures::Stream;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Service, quotas, wakeups::Topic};
+use crate::limits;
 
 impl Service {
     pub fn waiting_polls(&self) -> usize {
         self.poll_slots.taken()
+    }
+
+    /// Polls in a loop. The first page comes at once, even if empty, to give the subscriber a cursor
+    /// with a history.
+    pub fn subscribe(
+        self: &Arc<Self>,
+        caller: &Caller,
+        SubscribeRequest { cursor, conversation }: SubscribeRequest,
+        wait_ms: u32,
+    ) -> impl Stream<Item = Result<PollResponse, Error>> + use<> {
+        let (service, id, max_bytes) = (self.clone(), caller.id(), limits::STREAMED_PAGE_BYTES);
+        let mut poll = PollRequest { cursor, wait_ms: 0, max_bytes, conversation };
+        async_stream::try_stream! {
+            loop {
+                let answer = service.call(&service.look_up(id)?, poll.clone().into()).await?;
+                let page = PollRequest::response(answer)?;
+                (poll.cursor, poll.wait_ms) = (page.cursor.clone(), wait_ms);
+                yield page;
+            }
+        }
     }
 
     pub(super) async fn poll(&self, caller: &Caller, mut poll: Checked) -> Outcome {

@@ -12,7 +12,7 @@ use super::{
     entries::{Shown, metadata, named},
     epoch, expiry, fields, hex, time,
 };
-use crate::output::Report;
+use crate::Report;
 
 #[derive(Serialize)]
 pub struct Recorded {

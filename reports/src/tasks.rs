@@ -26,6 +26,14 @@ pub fn released(task_id: u64) -> Plain {
     )
 }
 
+/// What came of a runner's attempt.
+pub fn worked(task_id: u64, outcome: &str) -> Plain {
+    Plain(
+        json!({"status": outcome, "task_id": task_id}),
+        vec![format!("task {task_id}: {outcome}")],
+    )
+}
+
 pub fn terms(it: &NewTask) -> Value {
     json!({
         "title": it.title,

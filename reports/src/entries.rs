@@ -185,13 +185,28 @@ impl Shown {
 
     /// The word for its kind comes before any of the author's text, which therefore cannot imitate it.
     pub fn line(&self) -> String {
-        let (revision, author) = (self.revision, author(&self.author));
-        let mut epoch = self.recorded_at_epoch;
-        let (word, text) = match &self.fact {
-            Fact::Observation {
-                tool, arguments, result, evidence_id, observed_at_epoch, ..
-            } => {
-                epoch = *observed_at_epoch;
+        let (revision, author, (word, text)) = (self.revision, author(&self.author), self.gist());
+        let time = time(match self.fact {
+            Fact::Observation { observed_at_epoch, .. } => observed_at_epoch,
+            _ => self.recorded_at_epoch,
+        });
+        let merged = self
+            .merged
+            .as_ref()
+            .map(|it| format!(" (merged from {} by {})", named(&it.fork_id), it.by));
+        match self.fact {
+            Fact::Omitted => format!("#{revision} {time} {text}"),
+            Fact::Erasure { .. } => format!("{word} {time}"),
+            _ => {
+                format!("#{revision} {time} {word} {author}{}: {text}", merged.unwrap_or_default())
+            }
+        }
+    }
+
+    /// A word for its kind, and what it says.
+    pub fn gist(&self) -> (&str, String) {
+        match &self.fact {
+            Fact::Observation { tool, arguments, result, evidence_id, .. } => {
                 let origin = if evidence_id.is_some() { "captured" } else { "asserted" };
                 (origin, format!("{tool} {arguments} -> {result}"))
             }
@@ -223,15 +238,10 @@ impl Shown {
                 let under = parent_id.map(|it| format!(" under #{it}")).unwrap_or_default();
                 (&**message_kind, format!("to {to}{under}: {text}"))
             }
-            Fact::Omitted => return format!("#{revision} {} left in the parent", time(epoch)),
-            Fact::Erasure { .. } => return format!("erased {}", time(epoch)),
+            Fact::Omitted => ("omitted", "left in the parent".into()),
+            Fact::Erasure { .. } => ("erased", String::new()),
             Fact::Unknown => ("unknown", "upgrade this program to see it".into()),
-        };
-        let merged = self
-            .merged
-            .as_ref()
-            .map(|it| format!(" (merged from {} by {})", named(&it.fork_id), it.by));
-        format!("#{revision} {} {word} {author}{}: {text}", time(epoch), merged.unwrap_or_default())
+        }
     }
 }
 

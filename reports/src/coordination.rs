@@ -7,10 +7,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Plain, cases::InCase, entries::Shown, epoch, fields, time};
-use crate::output::Report;
+use crate::Report;
 
 pub fn done(status: &str) -> Plain {
     Plain(json!({"status": status}), vec![status.into()])
+}
+
+pub fn briefed(text: String) -> Plain {
+    let lines = text.lines().map(String::from).collect();
+    Plain(json!({"briefing": text}), lines)
 }
 
 pub fn agent(it: AgentSummary) -> Plain {

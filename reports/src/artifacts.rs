@@ -4,7 +4,7 @@ use blackboard_client::{Conflict, Entry, MergePreview, Resolution, Version};
 use serde::Serialize;
 
 use super::entries::Shown;
-use crate::output::Report;
+use crate::Report;
 
 #[derive(Serialize)]
 pub struct Row(Shown);

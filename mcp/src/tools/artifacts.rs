@@ -1,0 +1,145 @@
+//! Artifacts. No tool can overwrite blindly: a write names the version that it replaces.
+
+use blackboard_client::{Change, Expect, Format, Patch, Result, StreamExt, Value, Version};
+use blackboard_proto::PatchAction;
+use blackboard_reports::artifacts::Row;
+use futures::stream;
+
+use super::{Call, Target, Tool, if_reader};
+use crate::{
+    answer::{Answer, RESULT_BYTES, start_of},
+    arguments::{arguments, invalid},
+};
+
+/// In base64 they still fit in a result.
+const PIECE_BYTES: usize = RESULT_BYTES * 3 / 4;
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::reads("artifact_read", if_reader, read, "Read a shared file, and its version."),
+        Tool::reads(
+            "artifact_list",
+            if_reader,
+            list,
+            "List the files under a prefix, or with path that file's versions.",
+        ),
+        Tool::writes(
+            "artifact_write",
+            |it| it.artifacts,
+            write,
+            "Create, replace or delete a shared file. Its new version is the revision returned.",
+        ),
+        Tool::writes(
+            "artifact_edit",
+            |it| it.artifacts,
+            edit,
+            "Edit part of a text file. Others' edits elsewhere in it are kept.",
+        ),
+    ]
+}
+
+arguments! {
+    pub struct Read {
+        path: String,
+        version: Option<u64>,
+        offset: Option<u64>,
+        case_id: Option<String>,
+    }
+
+    pub struct List {
+        prefix: Option<String>,
+        path: Option<String>,
+        skip: Option<u64>,
+        case_id: Option<String>,
+    }
+
+    pub struct Put {
+        path: String,
+        /// The version that you read; 0 for a new file
+        expected_version: u64,
+        content: Option<String>,
+        is_json: bool,
+        delete: bool,
+        target: Target,
+    }
+
+    pub struct Edit {
+        path: String,
+        action: PatchAction,
+        /// Exact text that occurs once; not for append and prepend
+        search: Option<String>,
+        text: Option<String>,
+        /// Act on every match
+        all: bool,
+        expected_version: Option<u64>,
+        target: Target,
+    }
+}
+
+async fn read(call: Call, Read { path, version, offset, case_id }: Read) -> Result<Answer> {
+    let (artifact, start) = (call.board.case(case_id).artifact(path), offset.unwrap_or(0));
+    let artifact = version.map_or(artifact.clone(), |it| artifact.at(it));
+    let mut found = artifact.read_range(start..start.saturating_add(PIECE_BYTES as u64)).await?;
+    let end = start + to_whole_characters(&mut found);
+    let size = found.entry.as_ref().and_then(|it| it.artifact()).map_or(0, |it| it.size);
+    let more = (end < size).then(|| {
+        format!("There is more: call again with version {} and offset {end}.", found.version())
+    });
+    Ok(Answer::of_content(Row::with_content(found)).leaving_out(more))
+}
+
+/// Returns how many of the bytes that were read it covers.
+fn to_whole_characters(found: &mut Version) -> u64 {
+    let format = found.entry.as_ref().and_then(|it| it.artifact()).map(|it| it.format());
+    if format == Some(Format::Bytes) {
+        return found.content.len() as u64;
+    }
+    let skipped = found
+        .content
+        .utf8_chunks()
+        .take_while(|it| it.valid().is_empty())
+        .map(|it| it.invalid().len())
+        .sum();
+    let text = found.content[skipped..].utf8_chunks().next().map_or("", |it| it.valid());
+    found.content = start_of(text, RESULT_BYTES - 2000).into();
+    (skipped + found.content.len()) as u64
+}
+
+async fn list(call: Call, List { prefix, path, skip, case_id }: List) -> Result<Answer> {
+    let case = call.board.case(case_id);
+    let entries = match (path, prefix) {
+        (Some(_), Some(_)) => return Err(invalid("give prefix or path, and not both")),
+        (Some(path), _) => case.artifact(path).history(),
+        (_, prefix) => {
+            stream::iter(case.artifacts(&prefix.unwrap_or_default()).await?.entries).map(Ok).boxed()
+        }
+    };
+    Answer::of_listing("artifacts", entries, skip, Row::new).await
+}
+
+async fn write(call: Call, it: Put) -> Result<Answer> {
+    let (expect, format) = (
+        Expect::Version(it.expected_version),
+        if it.is_json { Format::Json } else { Format::Text },
+    );
+    let change = match (it.content, it.delete) {
+        (Some(content), false) => {
+            Change::put(it.path, expect, Value { format, content: content.into() })
+        }
+        (None, true) => Change::delete(it.path, expect),
+        _ => return Err(invalid("give either content or delete")),
+    };
+    call.record(it.target, |case| case.write([change])).await
+}
+
+async fn edit(call: Call, it: Edit) -> Result<Answer> {
+    if it.text.is_none() && it.action != PatchAction::Delete {
+        return Err(invalid("text is missing; call again with it"));
+    }
+    let patch = Patch::new(it.action, it.search.unwrap_or_default(), it.text.unwrap_or_default());
+    let expect = it.expected_version.map_or(Expect::Anything, Expect::Version);
+    call.record(it.target, |case| {
+        case.write([Change::patch(it.path, expect, [Patch { all: it.all, ..patch }])])
+    })
+    .await
+}
