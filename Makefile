@@ -1,6 +1,6 @@
 # Each target first installs what it needs and finds missing.
 
-.PHONY: demo test lint install image test-kubernetes bench faults planted setup
+.PHONY: demo test test-clients lint install image test-kubernetes bench faults planted setup
 
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
@@ -9,8 +9,14 @@ demo: setup ## Start three nodes, hand work from one agent to another, and kill 
 test: setup ## Run the tests
 	cargo test --locked --workspace
 
-lint: ## Check the format and run clippy on all code
+test-clients: setup ## Test with the official MCP clients, schemathesis, curl and grpcurl
+	path=$$(scripts/setup-clients) && \
+	PATH=$$path cargo test --locked --workspace --test surfaces -- --ignored
+
+lint: ## Check the format, and run clippy, ruff and mypy
 	@scripts/setup --with-protoc
+	path=$$(scripts/setup-clients) && PATH=$$path && \
+	ruff format --check --exclude '*.md' && ruff check && mypy --strict examples
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings
 
@@ -36,7 +42,7 @@ test-kubernetes: setup ## Test the image and the manifests on a cluster; takes C
 bench: ## Measure against etcd and NATS; ARGS="--help" lists the options
 	@scripts/setup --with-protoc
 	peers=$$(scripts/setup-bench) && \
-	cargo build --locked --release --package blackboard-node --package blackboard-bench --features peers && \
+	cargo build --locked --release --package blackboard-node --package blackboard-cli --package blackboard-bench --features peers && \
 	eval "$${CARGO_TARGET_DIR:-target}/release/blackboard-bench $$peers $(ARGS)"
 
 DURATION = 60s

@@ -86,6 +86,9 @@ fn all() -> impl Iterator<Item = Workload> {
     let sized = |bytes| Drive::Appends { agents: 64, bytes, via: Via::Leader };
     let routed = |via| Drive::Appends { agents: 64, bytes: USUAL_BYTES, via };
     let level = |name, title, drive| new(name, title, drive).times_best_peer(PerSecond, 1.0);
+    let tool = |name, title, over_stdio| {
+        new(name, title, Drive::Tool { over_stdio }).on(&[Blackboard]).target(AddedMs, AtMost(1.0))
+    };
     let erasure = |name, title, entries| {
         let workload = new(name, title, Drive::Erase { entries }).endurance();
         workload.target(CaseErasureS, AtMost(60.0)).target(Elections, AtMost(0.0))
@@ -169,6 +172,14 @@ fn all() -> impl Iterator<Item = Workload> {
         new("stampede", "One task for 1,000 waiting workers", Drive::Stampede { workers: 1000 })
             .on(&[Blackboard])
             .target(ClaimsPerTask, AtMost(3.0)),
+        new("http", "Appends, HTTP and JSON", routed(Via::Json))
+            .on(&[Blackboard, Etcd])
+            .target(PerSecond, Times(2.0, &[Etcd])),
+        new("command", "One read by the command line", Drive::Command)
+            .on(&[Blackboard, Etcd])
+            .target(P50Ms, Times(1.0, &[Etcd])),
+        tool("mcp", "One read by `blackboard mcp`", true),
+        tool("mcp-http", "One read by `/mcp`", false),
         erasure("erase", "Erasing a million entries", 1_000_000),
         erasure("erase-more", "Erasing ten million entries", 10_000_000),
         new("backup", "Operating on 200 MB", Drive::Operate { entries: 300_000 }).endurance(),

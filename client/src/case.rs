@@ -37,6 +37,11 @@ impl Case {
         &self.id
     }
 
+    /// The client that it came from.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     /// One page of the entries after a revision. It holds every write acknowledged before the call.
     pub async fn read(&self, after_revision: u64) -> Result<Page> {
         self.page(Start::AfterRevision(after_revision)).await

@@ -32,3 +32,10 @@ fn the_worker_pool_outlasts_a_dead_worker_a_frozen_one_and_its_leader() {
     let printed = run(env!("CARGO_BIN_EXE_worker-pool"));
     assert!(printed.contains("The sum is 136. Each of 31 tasks was completed once"), "{printed}");
 }
+
+#[test]
+fn the_supervisor_merges_the_best_of_three_rivals_who_saw_only_their_forks() {
+    let printed = run(env!("CARGO_BIN_EXE_rivals"));
+    assert_eq!(printed.matches("saw no other case").count(), 3, "{printed}");
+    assert!(printed.contains("Sorry: your order is late, and will arrive on Friday."), "{printed}");
+}

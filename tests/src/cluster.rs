@@ -168,6 +168,22 @@ impl Cluster {
         client.expect("the URLs and the authority are ours")
     }
 
+    /// A program to run in the cluster's folder as an agent, with the workspace's programs on its path
+    /// and nothing else of this environment.
+    pub fn command(&self, name: &str, token: &Token) -> anyhow::Result<tokio::process::Command> {
+        let own = program("blackboard")?.with_file_name("");
+        let path = env::join_paths([own].into_iter().chain(env::split_paths(&env::var("PATH")?)))?;
+        let mut command = tokio::process::Command::new(name);
+        command
+            .env_clear()
+            .envs([("PATH", path), ("HOME", self.folder().into())])
+            .envs([("BLACKBOARD_URL", &*self.urls()), ("BLACKBOARD_TOKEN", token.reveal())])
+            .envs(self.tls.iter().map(|tls| ("BLACKBOARD_CA_FILE", tls.join("ca.crt"))))
+            .current_dir(self.folder())
+            .kill_on_drop(true);
+        Ok(command)
+    }
+
     pub fn administrator(&self) -> Client {
         self.client(&self.admin_token)
     }

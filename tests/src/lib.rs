@@ -2,6 +2,8 @@
 //! examples, the benchmark and the fault tests all use it.
 
 mod cluster;
+mod http;
+mod mcp;
 mod node;
 mod ports;
 mod proxy;
@@ -9,8 +11,10 @@ pub mod remains;
 
 use std::{env, path::PathBuf, time::Duration};
 
+pub use self::http::{Events, Http, Reply};
 use anyhow::Context;
 pub use cluster::{Cluster, Plan, make_secrets};
+pub use mcp::Mcp;
 pub use node::Node;
 pub use ports::Ports;
 pub use proxy::{Flow, Proxy};

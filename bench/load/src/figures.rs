@@ -31,6 +31,7 @@ pub enum Metric {
     ForkMs,
     MergeMs,
     ClaimsPerTask,
+    AddedMs,
 }
 
 impl Metric {
@@ -58,6 +59,7 @@ impl Metric {
             Self::ForkMs => "fork, ms",
             Self::MergeMs => "merge, ms",
             Self::ClaimsPerTask => "claims tried for each",
+            Self::AddedMs => "p50 above the crate's, ms",
         }
     }
 

@@ -7,15 +7,16 @@ use blackboard_client::{
     Case, Cursor, Entry, Error, Expect, NewTask, StreamExt, Token, TryStreamExt,
     proto::{WriteRequest, blackboard_client::BlackboardClient},
 };
-use blackboard_harness::{Cluster, Plan, Signal};
+use blackboard_harness::{Cluster, Http, Plan, Signal};
 use blackboard_load::{
     connection::{appended, fingerprint, observation},
     ledger,
 };
 use itertools::Itertools;
+use tokio::process::Command;
 use tonic::{async_trait, metadata::AsciiMetadataValue, transport::Channel};
 
-use super::{Appended, Connection, Deliveries, Deployment, Queue, SHARED_CASE};
+use super::{Appended, Connection, Deliveries, Deployment, Queue, SHARED_CASE, json::Json};
 
 pub struct Nodes {
     cluster: Cluster,
@@ -58,6 +59,18 @@ impl Deployment for Nodes {
 
     async fn connect_versioned(&self, node: usize) -> Result<Arc<dyn Connection>> {
         Ok(Arc::new(Paths(self.cluster.client_of(node, &self.token).case(SHARED_CASE))))
+    }
+
+    fn connect_json(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(Json::Blackboard(
+            Http::new(self.cluster.nodes[node].url()).with_token(&self.token),
+        )))
+    }
+
+    fn read_command(&self, node: usize, case: &str) -> Result<Command> {
+        let mut command = self.cluster.command("blackboard", &self.token)?;
+        command.args(["read", case]).env("BLACKBOARD_URL", self.cluster.nodes[node].url());
+        Ok(command)
     }
 
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {

@@ -3,7 +3,7 @@
 
 use std::{
     fs,
-    path::Path,
+    path::PathBuf,
     process::Command,
     sync::{
         Arc,
@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use blackboard_harness::{Signal, eventually};
+use blackboard_harness::{Http, Signal, eventually};
 use etcd_client::{
     Certificate, Client, Compare, CompareOp, ConnectOptions, GetOptions, KeyValue, PutOptions,
     TlsOptions, Txn, TxnOp, TxnOpResponse, WatchOptions, WatchStream,
@@ -22,14 +22,16 @@ use itertools::Itertools;
 use tonic::async_trait;
 
 use super::{
-    Appended, Connection, Deliveries, Deployment, LEASE, NODES, Queue, processes::Processes,
+    Appended, Connection, Deliveries, Deployment, LEASE, NODES, Programs, Queue, json::Json,
+    processes::Processes,
 };
 use blackboard_load::ledger;
 
-pub struct Members(Processes);
+/// With the command line.
+pub struct Members(Processes, PathBuf);
 
 impl Members {
-    pub async fn start(program: &Path, tls: bool) -> Result<Self> {
+    pub async fn start(programs: &Programs, tls: bool) -> Result<Self> {
         let (mut processes, scheme) = (Processes::new(tls)?, if tls { "https" } else { "http" });
         let peer = |node| format!("n{node}={scheme}://{}", processes.peer_address(node));
         let peers = (0..NODES).map(peer).join(",");
@@ -49,7 +51,7 @@ impl Members {
             .collect_vec();
         for node in 0..NODES {
             let (client, peer) = (processes.client_address(node), processes.peer_address(node));
-            processes.spawn(Command::new(program).args(&tls_flags).args([
+            processes.spawn(Command::new(&programs.etcd).args(&tls_flags).args([
                 format!("--name=n{node}"),
                 format!("--listen-client-urls={scheme}://{client}"),
                 format!("--advertise-client-urls={scheme}://{client}"),
@@ -60,7 +62,7 @@ impl Members {
                 "--log-level=error".into(),
             ]))?;
         }
-        let members = Self(processes);
+        let members = Self(processes, programs.etcdctl.clone());
         for node in 0..NODES {
             let read = || async { members.client(node).await.ok()?.get("any", None).await.ok() };
             eventually("etcd to serve", read).await?;
@@ -99,6 +101,16 @@ impl Deployment for Members {
 
     async fn connect(&self, nodes: &[usize]) -> Result<Arc<dyn Connection>> {
         Ok(Arc::new(Connected(self.client(nodes[0]).await?)))
+    }
+
+    fn connect_json(&self, node: usize) -> Result<Arc<dyn Connection>> {
+        Ok(Arc::new(Json::Etcd(Http::new(format!("http://{}", self.0.client_address(node))))))
+    }
+
+    fn read_command(&self, node: usize, case: &str) -> Result<tokio::process::Command> {
+        let mut command = tokio::process::Command::new(&self.1);
+        command.args(["--endpoints", &self.0.client_address(node), "get", case]);
+        Ok(command)
     }
 
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {

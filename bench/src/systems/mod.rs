@@ -2,16 +2,18 @@
 
 mod blackboard;
 mod etcd;
+mod json;
 mod nats;
 mod processes;
 
 use std::{fmt, path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use blackboard_harness::Signal;
 use blackboard_load::connection::{Appended, Connection, Deliveries, SHARED_CASE};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
+use tokio::process::Command;
 use tonic::async_trait;
 
 pub const NODES: usize = 3;
@@ -23,6 +25,9 @@ pub struct Programs {
     /// The etcd server
     #[arg(long, default_value = "etcd", value_name = "FILE")]
     pub etcd: PathBuf,
+    /// etcd's command line
+    #[arg(long, default_value = "etcdctl", value_name = "FILE")]
+    pub etcdctl: PathBuf,
     /// The NATS server
     #[arg(long, default_value = "nats-server", value_name = "FILE")]
     pub nats_server: PathBuf,
@@ -43,7 +48,7 @@ impl System {
     pub async fn start(self, programs: &Programs, tls: bool) -> Result<Box<dyn Deployment>> {
         Ok(match self {
             Self::Blackboard => Box::new(blackboard::Nodes::start(tls).await?),
-            Self::Etcd => Box::new(etcd::Members::start(&programs.etcd, tls).await?),
+            Self::Etcd => Box::new(etcd::Members::start(programs, tls).await?),
             Self::Nats | Self::NatsUnsynced => Box::new(
                 nats::Servers::start(&programs.nats_server, self == Self::Nats, tls).await?,
             ),
@@ -82,6 +87,16 @@ pub trait Deployment: Send + Sync {
     /// A client that writes each case as the versions of one value, as a peer's usual one does.
     async fn connect_versioned(&self, node: usize) -> Result<Arc<dyn Connection>> {
         self.connect(&[node]).await
+    }
+
+    /// A client that speaks JSON over HTTP/1.1.
+    fn connect_json(&self, _node: usize) -> Result<Arc<dyn Connection>> {
+        bail!("it has no JSON interface")
+    }
+
+    /// Its own command line, set to print the case.
+    fn read_command(&self, _node: usize, _case: &str) -> Result<Command> {
+        bail!("it has no command line here")
     }
 
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>>;

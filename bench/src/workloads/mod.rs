@@ -4,6 +4,7 @@ mod applications;
 mod artifacts;
 mod endurance;
 mod failover;
+mod interfaces;
 mod operations;
 mod queues;
 mod subscribers;
@@ -40,6 +41,8 @@ pub enum Drive {
     Work { workers: usize },
     LongQueue { pending: usize },
     Stampede { workers: usize },
+    Command,
+    Tool { over_stdio: bool },
     Erase { entries: usize },
     Operate { entries: usize },
     Stop(blackboard_harness::Signal),
@@ -76,6 +79,8 @@ impl Bench {
             Drive::Work { workers } => self.work(workers).await,
             Drive::LongQueue { pending } => self.long_queue(pending).await,
             Drive::Stampede { workers } => self.stampede(workers).await,
+            Drive::Command => self.read_by_command().await,
+            Drive::Tool { over_stdio } => self.read_by_tool(over_stdio).await,
             Drive::Erase { entries } => self.erase(entries).await,
             Drive::Operate { entries } => self.operate(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,

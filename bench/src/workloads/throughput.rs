@@ -13,6 +13,7 @@ pub enum Via {
     Follower,
     OwnConnections,
     Unary,
+    Json,
     /// To the leader, as versions of artifacts.
     Versioned,
 }
@@ -25,6 +26,7 @@ impl Bench {
                 Via::Leader | Via::OwnConnections => self.connect_to_leader().await?,
                 Via::Follower => self.deployment.connect(&self.nodes[1..2]).await?,
                 Via::Versioned => self.deployment.connect_versioned(self.nodes[0]).await?,
+                Via::Json => self.deployment.connect_json(self.nodes[0])?,
                 Via::Unary => self.deployment.connect_unary(self.nodes[0]).await?,
             });
         }

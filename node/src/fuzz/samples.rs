@@ -199,6 +199,8 @@ fn coordination() -> Vec<Operation> {
         .into(),
         GetMessageRequest { case_id: case_id(), message_id: 4, ..Default::default() }.into(),
         ReadInboxRequest { after_sequence: u64::MAX, all: true, conversation: None }.into(),
+        BriefRequest { case_id: case_id(), cursor: cursor(), ..Default::default() }.into(),
+        CheckInRequest { cursor: cursor(), conversation: None }.into(),
         MarkMailRequest { sequences: vec![1], read: true }.into(),
         FollowRequest { cursor: cursor(), interests, ..Default::default() }.into(),
         WaitRequest { cursor: cursor(), after: progress, ..Default::default() }.into(),

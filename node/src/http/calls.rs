@@ -100,7 +100,7 @@ async fn restore(
 
 macro_rules! implement {
     ($($name:ident $variant:ident $request:ident $response:ident $writes:literal;)*) => {
-        pub fn operation(name: &str, input: MessageDescriptor, body: &[u8]) -> Result<Operation, Error> {
+        fn operation(name: &str, input: MessageDescriptor, body: &[u8]) -> Result<Operation, Error> {
             match name {
                 $(stringify!($name) => decode(input, body).map(Operation::$variant),)*
                 _ => unreachable!("{name} has no handler"),

@@ -8,7 +8,7 @@ mod openapi;
 mod origin;
 mod refusal;
 pub mod spelling;
-mod to_json;
+pub mod to_json;
 
 use std::sync::{Arc, LazyLock};
 

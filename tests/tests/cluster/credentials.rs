@@ -155,6 +155,8 @@ fn rows(export_id: u64, spare_token_id: &str, held: &Claim) -> Vec<(Operation, &
         (about!(GetMessageRequest { case_id; message_id: 6u64 }), READERS),
         (about!(FollowRequest { ; cursor: "c", interests: [Interest::case("A")] }), READERS),
         (about!(ListAgentsRequest {}), MEMBERS),
+        (about!(BriefRequest { ; case_id: "none" }), MEMBERS),
+        (about!(CheckInRequest {}), MEMBERS),
         (about!(ReadInboxRequest {}), MEMBERS),
         (about!(MarkMailRequest {}), MEMBERS),
         (about!(WaitRequest { ; cursor: DEFAULT_CURSOR }), MEMBERS),

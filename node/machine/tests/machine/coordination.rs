@@ -191,6 +191,8 @@ pub fn call(line: &str, last: Progress) -> Operation {
                 words[2..].iter().filter(|it| **it != "forget").map(|it| interest(it)).collect();
             FollowRequest { cursor, interests, forget: it.has("forget"), conversation }.into()
         }
+        "brief" => BriefRequest { case_id, cursor: it.one("cursor"), ..Default::default() }.into(),
+        "check_in" => CheckInRequest { cursor, conversation }.into(),
         "wait" => WaitRequest { cursor, ..Default::default() }.into(),
         "acknowledge" => {
             let position = it.numbers("position").pop().unwrap_or(last.position);
@@ -244,6 +246,11 @@ pub fn describe(answer: &Answer) -> Option<Vec<String>> {
         Answer::ListFindings(it) => it.findings.iter().flat_map(finding).collect(),
         Answer::GetMessage(it) => mail(it.mail.as_ref()?),
         Answer::ReadInbox(it) => it.mail.iter().flat_map(mail).collect(),
+        Answer::Brief(it) => briefing(it.briefing.as_ref()?),
+        Answer::CheckIn(it) => {
+            let head = format!("{} unread, cursor unset: {}", it.unread_mail, it.cursor_is_unset);
+            [head].into_iter().chain(it.held.iter().map(held)).collect()
+        }
         Answer::Wait(it) => entries(&it.entries)
             .into_iter()
             .chain(it.mail.iter().flat_map(mail))
@@ -252,6 +259,21 @@ pub fn describe(answer: &Answer) -> Option<Vec<String>> {
         _ => return None,
     };
     Some(if lines.is_empty() { vec!["nothing".into()] } else { lines })
+}
+
+fn briefing(it: &Briefing) -> Vec<String> {
+    let revision = it.case.as_ref().map(|it| it.revision);
+    let head = format!("case at {revision:?}, plan {:?}", it.plan.as_ref().map(|it| &it.reasoning));
+    ([head].into_iter().chain(it.held.iter().map(held)))
+        .chain(it.mail.iter().flat_map(mail))
+        .chain(it.findings.iter().flat_map(finding))
+        .chain(entries(&it.changes))
+        .collect()
+}
+
+fn held(it: &Held) -> String {
+    let Claim { task_id, revision, case_id, .. } = it.claim.clone().unwrap();
+    format!("holds {task_id}.{revision}.{case_id} in {:?}", it.conversation_id)
 }
 
 fn task(it: &Task) -> Vec<String> {

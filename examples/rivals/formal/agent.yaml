@@ -1,0 +1,7 @@
+name: formal
+description: Writes a formal reply.
+blackboard:
+  read: true
+  artifacts: true
+  work: true
+  cases: [reply/formal]
