@@ -22,7 +22,7 @@ pub async fn token(
     let Some(admin_token) = &profile.admin_token else {
         let (role, variable) = match wanted.role() {
             Role::Host => ("a host's", "BLACKBOARD_HOST_TOKEN"),
-            _ => ("the agent's", "BLACKBOARD_TOKEN, without --agent"),
+            _ => ("the agent's", "BLACKBOARD_TOKEN"),
         };
         let message =
             format!("there is no admin token to make a token with; put {role} own in {variable}");

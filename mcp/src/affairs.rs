@@ -68,9 +68,7 @@ impl Board {
     }
 
     pub(crate) async fn look(&self) -> Result<CheckInResponse> {
-        self.holder
-            .call(CheckInRequest { cursor: self.setting.cursor().into(), conversation: None })
-            .await
+        self.holder.call(CheckInRequest { cursor: self.setting.cursor(), conversation: None }).await
     }
 
     async fn renew(&self) -> Result<CheckInResponse> {
@@ -79,6 +77,8 @@ impl Board {
             it.expires_at_ms.saturating_sub(affairs.now_ms) < it.lease_ms - it.lease_ms / STALE_PART
         };
         let stale = affairs.held.iter().filter(is_stale).filter_map(|it| it.claim.clone());
+        // The host's own must lapse if the host dies.
+        let stale = stale.filter(|it| self.setting.claim.as_ref() != Some(it));
         // One that is lost is missing from the next check-in.
         join_all(stale.map(async |it| self.holder.holding(it).renew().await)).await;
         Ok(affairs)

@@ -32,6 +32,7 @@ pub struct Answer {
     fields: Fields,
     left_out: Vec<String>,
     is_cut: bool,
+    says_what_is_followed: bool,
     /// Whether the call may have changed the mail or the claims.
     pub changes_affairs: bool,
 }
@@ -101,6 +102,10 @@ impl Answer {
         Self { changes_affairs: true, ..self }
     }
 
+    pub fn saying_what_is_followed(self) -> Self {
+        Self { says_what_is_followed: true, ..self.changing_affairs() }
+    }
+
     /// Holds each object of a list to a size.
     pub fn cutting(mut self, list: &str, most: usize) -> Self {
         let Some(list) = self.fields.get_mut(list) else { return self };
@@ -122,7 +127,10 @@ impl Answer {
         if !left_out.is_empty() {
             self = self.with("left_out", left_out);
         }
-        if let Some(CheckInResponse { unread_mail, held, .. }) = affairs {
+        if let Some(CheckInResponse { unread_mail, held, interests, .. }) = affairs {
+            if self.says_what_is_followed {
+                self = self.with("following", start_of(&interests.iter().join("; "), ROW_BYTES));
+            }
             let claims = held.iter().filter_map(|it| it.claim.as_ref()).take(NAMED_CLAIMS);
             self = self.with("unread_mail", unread_mail);
             if !held.is_empty() {

@@ -110,7 +110,7 @@ fn refusal(error: Error, operation_id: Option<&String>) -> Answer {
         (Code::Stale, _) => {
             "Read what you missed, then publish with current_revision as expected_revision.".into()
         }
-        (Code::ClaimLost, _) => "Stop work on that task. task_claim gets another.".into(),
+        (Code::ClaimLost, _) => "Stop work on that task. Another may have it by now.".into(),
         (Code::BindingStale | Code::Unauthenticated, _) => {
             "Stop, and tell your user: only the host can mend this.".into()
         }

@@ -2,6 +2,7 @@
 
 use blackboard_client::ClaimToken;
 use blackboard_proto::{DEFAULT_CURSOR, MAIN_CASE};
+use sha2::{Digest, Sha256};
 
 /// Where an agent's tools act. Its identity comes from the client's token.
 #[derive(Clone, Debug, Default)]
@@ -26,9 +27,15 @@ impl Setting {
         self.case_id.as_deref().unwrap_or(MAIN_CASE)
     }
 
-    /// Conversations that share an agent's name must not take each other's news.
-    pub fn cursor(&self) -> &str {
-        self.cursor.as_deref().or(self.conversation.as_deref()).unwrap_or(DEFAULT_CURSOR)
+    /// Conversations that share an agent's name must not take each other's news, and one in another
+    /// case must not go on following the last one's.
+    pub fn cursor(&self) -> String {
+        let name = self.conversation.as_deref().unwrap_or(DEFAULT_CURSOR);
+        match (&self.cursor, self.case_id()) {
+            (Some(cursor), _) => cursor.clone(),
+            (None, MAIN_CASE) => name.into(),
+            (None, case_id) => hex::encode(Sha256::digest(format!("{name:?} {case_id}"))),
+        }
     }
 
     pub(crate) fn holder(&self) -> String {

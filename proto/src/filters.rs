@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    Code, Cursor, Entry, EntryKind, Error, Filter, FindingState, Interest, Progress,
+    Code, Cursor, Entry, EntryKind, Error, Filter, FindingState, Interest, Progress, Word,
     artifacts::{check_path, check_path_prefix},
     check::{id, require},
     entry::Body,
@@ -166,5 +166,23 @@ impl FromStr for Progress {
         parse().ok_or_else(|| {
             Error::new(Code::Invalid, "that is no progress; give the one that waiting printed")
         })
+    }
+}
+
+impl fmt::Display for Interest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let filter = self.filter.clone().unwrap_or_default();
+        match &filter.only {
+            Some(Only::Path(path)) => write!(f, "the path {path:?}"),
+            Some(Only::PathPrefix(prefix)) => write!(f, "paths under {prefix:?}"),
+            Some(Only::Topic(topic)) => write!(f, "the topic {topic:?}"),
+            Some(Only::ReadyTasks(_)) => write!(f, "tasks that become ready"),
+            None if filter.kinds.is_empty() => write!(f, "everything"),
+            None => write!(f, "{}", Vec::from_iter(filter.kinds().map(Word::word)).join(", ")),
+        }?;
+        match &self.scope {
+            Some(Scope::CaseId(case_id)) => write!(f, " in {case_id:?}"),
+            _ => write!(f, " in the cases under {:?}", self.stem()),
+        }
     }
 }

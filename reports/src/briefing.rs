@@ -137,7 +137,7 @@ impl Quoter {
     fn held(self, held: &Held, conversation_id: &str) -> String {
         let (claim, task) =
             (held.claim.clone().unwrap_or_default(), held.task.clone().unwrap_or_default());
-        let whose = match conversation_id.is_empty() || held.conversation_id == conversation_id {
+        let whose = match held.conversation_id == conversation_id {
             true => format!("claim {:?}", claim.to_string()),
             false => "in another conversation of yours".into(),
         };

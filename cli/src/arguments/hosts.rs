@@ -50,7 +50,7 @@ pub struct Seat {
     pub case: String,
     #[command(flatten)]
     pub conversation: Conversation,
-    /// The named cursor for news [default: the conversation's ID, or else "default"]
+    /// The named cursor for news [default: one for the case and the conversation]
     #[arg(long, env = "BLACKBOARD_CURSOR", value_name = "NAME")]
     pub cursor: Option<String>,
 }

@@ -20,7 +20,7 @@ pub async fn run(shell: &Shell, flags: Mcp) -> Result<()> {
     let (fixed, agent) = (flags.seat.setting(), shell.client(profile.agent()?));
     let setting = Setting {
         // A conversation of its own must not mean a cursor of its own, or a restart would miss news.
-        cursor: Some(fixed.cursor().into()),
+        cursor: Some(fixed.cursor()),
         conversation: Some(fixed.conversation.clone().unwrap_or_else(fresh_id)),
         claim: flags.fence.claim.clone(),
         ..fixed.clone()

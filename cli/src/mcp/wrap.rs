@@ -21,6 +21,8 @@ use crate::{arguments::hosts::Mcp, children, identity, verbs::Shell};
 
 const HANDLE: &str = "blackboard_evidence_id";
 const REASON: &str = "blackboard_evidence_error";
+/// Goes before a name that is one of the board's.
+const RENAMED: &str = "wrapped_";
 /// It covers an election. A cluster that is down holds a tool's result up no longer.
 const CAPTURING: Duration = Duration::from_secs(5);
 
@@ -105,8 +107,8 @@ impl Wrapper {
             let name = tool.name.to_string();
             let reads = self.declared.contains(&name)
                 || tool.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
-            if self.board_of(&name).is_some() {
-                tool.name = format!("wrapped_{name}").into();
+            if self.board_of(name.trim_start_matches(RENAMED)).is_some() {
+                tool.name = format!("{RENAMED}{name}").into();
             }
             if reads {
                 tool.output_schema = tool.output_schema.take().and_then(with_room_for_handle);
@@ -167,7 +169,8 @@ impl ServerHandler for Wrapper {
         page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
-        let mut tools = self.tools().await?;
+        let mut tools =
+            if self.server.is_transport_closed() { Vec::new() } else { self.tools().await? };
         if let Some(board) = &self.board {
             tools.extend(board.list_tools(page, context).await?.tools);
         }
@@ -250,7 +253,7 @@ fn passed_on(error: ServiceError) -> ErrorData {
     match error {
         ServiceError::McpError(error) => error,
         other => ErrorData::internal_error(
-            format!("the wrapped server failed ({other}); restart this one"),
+            format!("the wrapped server failed ({other}); tell your user, who must restart it"),
             None,
         ),
     }

@@ -57,7 +57,9 @@ impl Running {
         match self.child.wait().await.expect("it is this process's child") {
             status if matches!(status.code(), Some(126 | 127)) => Err(Error::new(
                 Code::Invalid,
-                format!("the shell cannot run the command ({status}); check --exec"),
+                format!(
+                    "the command, or one that it calls, cannot be run ({status}); check --exec"
+                ),
             )),
             status => Ok(status),
         }

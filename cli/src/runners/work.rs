@@ -3,7 +3,7 @@
 use std::{convert::Infallible, future::pending, process::Stdio, time::Duration};
 
 use blackboard_client::{
-    Claim, Client, Code, Profile, Result, Task, TaskAction, TaskState, fresh_id,
+    Claim, Client, Code, Follower, Profile, Result, Task, TaskAction, TaskState, fresh_id,
 };
 use blackboard_proto::{UpdateTask, limits::NOTE_BYTES};
 use blackboard_reports::tasks;
@@ -21,13 +21,15 @@ use crate::{arguments::hosts::Work, output::Output, signals, verbs::Shell};
 
 /// The end of a command's output, with room for a few words before it.
 const KEPT_BYTES: usize = NOTE_BYTES - 1000;
-/// A process that the command left behind may hold its output open.
+/// A process that has left the command's group may hold its output open.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 /// The shortest wait for a task while commands run, whose ends may make one ready.
 const BUSY_WAIT: Duration = Duration::from_millis(200);
 
 struct Job {
     client: Client,
+    /// The command's tools may make it.
+    cursor: Follower,
     claim: Claim,
     command: Command,
     profile: Profile,
@@ -67,9 +69,21 @@ pub async fn run(shell: &Shell, flags: Work) -> Result<()> {
                 let mut command = shell_command(&flags.exec, &profile, &conversation);
                 command
                     .env("BLACKBOARD_CASE", &flags.case)
+                    .env("BLACKBOARD_CURSOR", &conversation)
                     .env("BLACKBOARD_CLAIM", claim.token().to_string());
                 let (profile, stop, output) = (profile.clone(), stop.clone(), shell.output);
-                jobs.spawn(Job { client, claim, command, profile, stop, output }.run());
+                jobs.spawn(
+                    Job {
+                        cursor: client.follower(conversation),
+                        client,
+                        claim,
+                        command,
+                        profile,
+                        stop,
+                        output,
+                    }
+                    .run(),
+                );
                 left -= 1;
             }
             Some(Ok(None)) if !was_idle => {}
@@ -100,6 +114,7 @@ impl Job {
         };
         self.output.print(&tasks::worked(task_id, outcome));
         self.claim.detach();
+        let _ = self.cursor.forget().await;
         result
     }
 
@@ -122,6 +137,8 @@ impl Job {
                 return Ok(ending);
             }
         };
+        // What it has left running must not overlap the next attempt.
+        running.stop().await;
         let _ = timeout(LAST_OUTPUT, keep_end(&mut stdout, &mut printed)).await;
         Ok(Some(match (status.success(), self.text_of(&printed)) {
             (true, text) if text.is_empty() => {

@@ -13,7 +13,7 @@ pub async fn run(verb: Hosting, shell: &Shell) -> Result<()> {
         Hosting::Brief { seat, max_bytes, plan } => {
             let (agent, setting) =
                 (shell.profile_of(&seat.identity).await?.agent()?, seat.setting());
-            let (case_id, cursor) = (setting.case_id().into(), setting.cursor().into());
+            let (case_id, cursor) = (setting.case_id().into(), setting.cursor());
             let request = BriefRequest {
                 case_id,
                 cursor,

@@ -60,6 +60,13 @@ impl Shell {
     ) -> Result<Profile> {
         let mut profile = self.profile()?;
         if let Some(name) = agent.clone() {
+            // As under a runner, which hands on the agent's token alone.
+            if profile.admin_token.is_none()
+                && let Ok(holder) = profile.agent()
+                && self.client(holder).identify().await?.member.is_some_and(|it| it.name == name)
+            {
+                return Ok(profile);
+            }
             let (tenant, application) = (tenant.get().into(), application.clone());
             let wanted = IssueTokenRequest { tenant, application, name, ..Default::default() };
             profile.token = Some(identity::token(&profile, wanted, self.deadline).await?);

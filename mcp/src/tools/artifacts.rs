@@ -8,7 +8,7 @@ use futures::stream;
 use super::{Call, Target, Tool, if_reader};
 use crate::{
     answer::{Answer, RESULT_BYTES, start_of},
-    arguments::{arguments, invalid},
+    arguments::{Argument, arguments, invalid},
 };
 
 /// In base64 they still fit in a result.
@@ -38,6 +38,22 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
+/// Text, or an object or a list, which can only be meant as JSON.
+struct Content(Value);
+
+impl Argument for Content {
+    fn schema() -> serde_json::Value {
+        String::schema()
+    }
+
+    fn parse(given: serde_json::Value) -> std::result::Result<Self, String> {
+        match given.is_object() || given.is_array() {
+            true => Value::json(&given).map(Self).map_err(|it| it.message),
+            false => String::parse(given).map(|it| Self(it.into())),
+        }
+    }
+}
+
 arguments! {
     pub struct Read {
         path: String,
@@ -57,7 +73,7 @@ arguments! {
         path: String,
         /// The version that you read; 0 for a new file
         expected_version: u64,
-        content: Option<String>,
+        content: Option<Content>,
         is_json: bool,
         delete: bool,
         target: Target,
@@ -118,13 +134,11 @@ async fn list(call: Call, List { prefix, path, skip, case_id }: List) -> Result<
 }
 
 async fn write(call: Call, it: Put) -> Result<Answer> {
-    let (expect, format) = (
-        Expect::Version(it.expected_version),
-        if it.is_json { Format::Json } else { Format::Text },
-    );
+    let expect = Expect::Version(it.expected_version);
     let change = match (it.content, it.delete) {
-        (Some(content), false) => {
-            Change::put(it.path, expect, Value { format, content: content.into() })
+        (Some(Content(value)), false) => {
+            let format = if it.is_json { Format::Json } else { value.format };
+            Change::put(it.path, expect, Value { format, ..value })
         }
         (None, true) => Change::delete(it.path, expect),
         _ => return Err(invalid("give either content or delete")),

@@ -145,22 +145,25 @@ impl Call {
         Ok(Answer::of(Recorded::new(self.write(target, write).await?)))
     }
 
-    /// The host's claim wins, so that no argument lifts it.
     async fn send(
         &self,
         write: Write,
         operation_id: Option<String>,
         claim: Option<ClaimToken>,
     ) -> Result<Receipt> {
-        let claim = match (&self.board.setting.claim, claim) {
-            (Some(fixed), Some(given)) if *fixed != given => {
-                return Err(invalid(
-                    "the host has fixed this conversation's claim; leave claim out",
-                ));
-            }
-            (fixed, given) => given.or_else(|| fixed.clone()),
-        };
+        let claim = self.guard(claim)?;
         claim.iter().fold(write, Write::under).operation_id(self.name(operation_id)).await
+    }
+
+    /// The host's claim wins, so that no argument lifts it.
+    fn guard(&self, given: Option<ClaimToken>) -> Result<Option<ClaimToken>> {
+        match (&self.board.setting.claim, given) {
+            (Some(fixed), Some(given)) if *fixed != given => Err(invalid(format!(
+                "the host has fixed this conversation's claim; use {:?}",
+                fixed.to_string()
+            ))),
+            (fixed, given) => Ok(given.or_else(|| fixed.clone())),
+        }
     }
 
     /// The ID of the call's write: the model's, or else a new one.

@@ -132,6 +132,12 @@ async fn list(call: Call, it: List) -> Result<Answer> {
 }
 
 async fn claim(call: Call, it: Claim) -> Result<Answer> {
+    if call.board.setting.claim.is_some() {
+        return Err(Error::new(
+            Code::Denied,
+            "the host has given this conversation its one task; finish that, and stop",
+        ));
+    }
     let case = call.board.holder.case(call.board.case(it.case_id).id());
     let mut claiming = case.claim().capabilities(it.capabilities.unwrap_or_default());
     claiming = match it.task_id {
@@ -162,6 +168,7 @@ async fn claim(call: Call, it: Claim) -> Result<Answer> {
 }
 
 async fn update(call: Call, it: Update) -> Result<Answer> {
+    call.guard(Some(it.claim.clone()))?;
     let update = UpdateTask {
         finding_ids: it.finding_ids.unwrap_or_default(),
         artifact_versions: it.artifact_versions.unwrap_or_default(),

@@ -44,6 +44,7 @@ arguments! {
         kinds: Option<Vec<EntryKind>>,
         path_prefix: Option<String>,
         topic: Option<String>,
+        /// Those that become ready; task_claim can wait too
         ready_tasks: bool,
     }
 }
@@ -52,7 +53,7 @@ async fn brief(call: Call, _: Nothing) -> Result<Answer> {
     let setting = &call.board.setting;
     let request = BriefRequest {
         case_id: setting.case_id().into(),
-        cursor: setting.cursor().into(),
+        cursor: setting.cursor(),
         ..Default::default()
     };
     Ok(Answer::of(briefed(call.board.holder.call(request).await?.text)))
@@ -60,7 +61,7 @@ async fn brief(call: Call, _: Nothing) -> Result<Answer> {
 
 async fn wait(call: Call, it: Wait) -> Result<Answer> {
     let (client, cursor) = (&call.board.client, call.board.setting.cursor());
-    let follower = client.follower(cursor);
+    let follower = client.follower(&cursor);
     if let Some(progress) = it.cursor {
         follower.move_to(progress).await?;
     }
@@ -68,11 +69,8 @@ async fn wait(call: Call, it: Wait) -> Result<Answer> {
     if let Some(interests) = it.interests(call.board.setting.case_id()) {
         follower.follow(interests).await?;
     }
-    let request = WaitRequest {
-        cursor: cursor.into(),
-        wait_ms: patience.as_millis() as u32,
-        ..Default::default()
-    };
+    let request =
+        WaitRequest { cursor, wait_ms: patience.as_millis() as u32, ..Default::default() };
     let news = match client.call(request.clone()).await {
         // An agent that may not read has had no cursor made for it.
         Err(error) if error.code() == Code::NotFound => {
@@ -100,7 +98,7 @@ fn shown(News { mut entries, mut mail, progress, mut more }: News) -> Answer {
         .with("cursor", progress.to_string())
         .with("next", "Give this cursor to the next wait, or the same news comes again.")
         .leaving_out(more.then(|| "There may be more news already.".into()))
-        .changing_affairs()
+        .saying_what_is_followed()
 }
 
 impl Wait {

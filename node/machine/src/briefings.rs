@@ -39,11 +39,12 @@ pub fn check_in(
     agent.application.check_binding(&request.conversation)?;
     let holdings = Holdings::of(agent.application.id, agent.name);
     let own = holdings.of_conversation(view, id_of(&request.conversation));
+    let interests = followers::place(view, agent, &request.cursor)?.unwrap_or_default().interests;
     Ok(CheckInResponse {
         unread_mail: mail::count_unread(view, agent)?,
         held: own.take(PAGE_ENTRIES).try_collect()?,
-        cursor_is_unset: agent.grants.read
-            && followers::place(view, agent, &request.cursor)?.is_none(),
+        cursor_is_unset: agent.grants.read && interests.is_empty(),
+        interests,
         now_ms: view.cluster()?.time_ms,
     })
 }

@@ -19,6 +19,9 @@ use rmcp::transport::streamable_http_server::{
 use super::{Visit, from_json::too_many_values, refusal::Refusal};
 use crate::limits;
 
+/// What the names of a host's headers start with.
+pub const HEADERS: &str = "blackboard-";
+
 pub async fn serve(visit: Visit, request: Request) -> Result<Response, Refusal> {
     let (visit, (head, body)) = (Arc::new(visit), request.into_parts());
     let setting = Setting { caller: visit.caller.id().to_string(), ..setting(&head.headers)? };
@@ -51,7 +54,7 @@ pub async fn serve(visit: Visit, request: Request) -> Result<Response, Refusal> 
 fn setting(headers: &HeaderMap) -> Result<Setting, Error> {
     let mut setting = Setting::default();
     for (name, value) in headers {
-        let Some(field) = name.as_str().strip_prefix("blackboard-") else { continue };
+        let Some(field) = name.as_str().strip_prefix(HEADERS) else { continue };
         let unfit = |advice| Error::new(Code::Invalid, format!("the header {name} {advice}"));
         let text = str::from_utf8(value.as_bytes()).ok().filter(|it| !it.is_empty());
         let text = text.ok_or_else(|| unfit("is empty or not UTF-8; mend it, or leave it out"))?;

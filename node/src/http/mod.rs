@@ -63,6 +63,12 @@ impl FromRequestParts<Arc<Service>> for Visit {
 
     async fn from_request_parts(head: &mut Parts, service: &Arc<Service>) -> Result<Self, Refusal> {
         let caller = service.authenticate(&bearer_token(&head.headers)?).await?;
+        if head.uri.path() != "/mcp"
+            && head.headers.keys().any(|it| it.as_str().starts_with(mcp::HEADERS))
+        {
+            let message = "only /mcp takes Blackboard- headers; put the guard in the request";
+            return Err(Refusal::new(Code::Invalid, message));
+        }
         Ok(Self { service: service.clone(), caller })
     }
 }

@@ -86,6 +86,14 @@ async fn a_mistyped_guard_never_becomes_an_unguarded_write() {
     ] {
         assert_eq!(http.post(path, body.clone()).await.unwrap().status, 400, "{body}");
     }
+    assert_eq!(
+        http.with("blackboard-deployment", "9")
+            .post("/v1/write", write(status))
+            .await
+            .unwrap()
+            .status,
+        400
+    );
     assert_eq!(board.client().case("A").read(0).await.unwrap().revision, 0);
 }
 

@@ -183,3 +183,18 @@ async fn a_command_that_does_not_exist_stops_the_runner_and_costs_no_attempt() {
     );
     assert_eq!(board.main().task(1).await.unwrap().attempts, 0);
 }
+
+#[tokio::test]
+async fn a_command_can_name_its_own_agent_and_no_other_and_leaves_nothing_running() {
+    let board = Board::start(1).await;
+    board.main().create_task("first").await.unwrap();
+    let script = "sleep 600 & echo $! > pid; blackboard brief --agent cat && ! blackboard brief --agent boss";
+    assert_eq!(
+        printed(board.command("work --agent cat --count 1 --exec").arg(script)).await,
+        "task 1: completed\n"
+    );
+    assert!(
+        board.main().task(1).await.unwrap().result.unwrap().text.starts_with("You are \"cat\"")
+    );
+    has_ended(&board.file("pid")).await;
+}

@@ -297,6 +297,9 @@ async fn a_claim_or_a_deployment_that_the_host_fixes_guards_every_write() {
     ] {
         assert_eq!(mcp.attempt("case_update", arguments).await.unwrap()["code"], code);
     }
+    assert_eq!(mcp.attempt("task_claim", json!({})).await.unwrap()["code"], "BLACKBOARD_DENIED");
+    let release = json!({"claim": other.token().to_string(), "action": "release"});
+    assert_eq!(mcp.attempt("task_update", release).await.unwrap()["code"], "BLACKBOARD_INVALID");
     let mut bound = Mcp::over(&board.http(0).with("blackboard-deployment", "7"));
     assert_eq!(
         bound.attempt("case_update", json!({"status": "late"})).await.unwrap()["code"],
@@ -318,4 +321,36 @@ async fn an_ask_gets_its_reply_in_the_same_call() {
         json!({"to": "bob", "text": "May I?", "ask": true, "wait_seconds": 40}),
     );
     assert_eq!(tokio::join!(ask, answer).0.unwrap()["reply"]["text"], "Yes");
+}
+
+#[tokio::test]
+async fn a_new_default_case_is_followed_whatever_an_earlier_process_followed() {
+    let board = Board::start(1).await;
+    for case in ["A", "B", "main"] {
+        let mut mcp = board.stdio(&format!("--case {case}")).await;
+        mcp.call(
+            "artifact_write",
+            json!({"path": "a", "content": {"n": 1}, "expected_version": 0}),
+        )
+        .await
+        .unwrap();
+        board.client().case(case).set_status("news").await.unwrap();
+        let news = mcp.call("wait", json!({})).await.unwrap();
+        assert_eq!(
+            (&news["entries"][0]["case_id"], &news["following"]),
+            (&json!(case), &json!(format!("everything in {case:?}")))
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_hosts_own_claim_is_not_kept_alive_for_it() {
+    let board = Board::start(1).await;
+    let case = board.client().in_conversation("run").case("main");
+    case.create_task("first").await.unwrap();
+    let claim = case.claim().lease(Duration::from_secs(2)).await.unwrap().unwrap().detach();
+    let _orphan = board.stdio(&format!("--conversation run --claim {claim}")).await;
+    let has_lapsed =
+        || async { (case.task(1).await.unwrap().state() == TaskState::Pending).then_some(()) };
+    eventually("the claim to lapse", has_lapsed).await.unwrap();
 }
