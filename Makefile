@@ -9,14 +9,15 @@ demo: setup ## Start three nodes, hand work from one agent to another, and kill 
 test: setup ## Run the tests
 	cargo test --locked --workspace
 
-test-clients: setup ## Test with the official MCP clients, schemathesis, curl and grpcurl
+test-clients: setup ## Test with Chromium, the official MCP clients, schemathesis, curl and grpcurl
 	path=$$(scripts/setup-clients) && \
 	PATH=$$path cargo test --locked --workspace --test surfaces -- --ignored
 
-lint: ## Check the format, and run clippy, ruff and mypy
+lint: ## Check the format, and run clippy, ruff, mypy and tsc
 	@scripts/setup --with-protoc
 	path=$$(scripts/setup-clients) && PATH=$$path && \
-	ruff format --check --exclude '*.md' && ruff check && mypy --strict examples
+	ruff format --check --exclude '*.md' && ruff check && mypy --strict examples && \
+	prettier --print-width 100 --check node/console tests/clients/console && tsc --project node/console
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings
 

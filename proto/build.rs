@@ -49,6 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .boxed(".blackboard.v1.GetFindingResponse.finding")
         .boxed(".blackboard.v1.GetMessageResponse.mail")
         .boxed(".blackboard.v1.BriefResponse.briefing")
+        .boxed(".blackboard.v1.GetConnectionsResponse.item")
+        .boxed(".blackboard.v1.GetActivityResponse.statistics")
         .boxed(".blackboard.v1.ListTasksRequest.query")
         .boxed(".blackboard.v1.ListFindingsRequest.query")
         .boxed(".blackboard.v1.Entry.body.task")

@@ -30,7 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Arguments {
     #[command(flatten)]
     programs: Programs,
-    /// The workloads to run, by name [default: all but `endurance`, `erase`, `backup` and their `-more`]
+    /// The workloads to run, by name [default: all but `endurance`, `erase`, `backup`, `search` and their other sizes]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     only: Vec<String>,
     /// The systems to run [default: all]

@@ -89,6 +89,11 @@ fn all() -> impl Iterator<Item = Workload> {
     let tool = |name, title, over_stdio| {
         new(name, title, Drive::Tool { over_stdio }).on(&[Blackboard]).target(AddedMs, AtMost(1.0))
     };
+    // The pages of an index's files count as resident, and the kernel can take them back.
+    let search = |name, title, entries| Workload {
+        targets: vec![(P50Ms, AtMost(20.0)), (OwnMemoryMib, AtMost(256.0))],
+        ..new(name, title, Drive::Search { entries }).endurance()
+    };
     let erasure = |name, title, entries| {
         let workload = new(name, title, Drive::Erase { entries }).endurance();
         workload.target(CaseErasureS, AtMost(60.0)).target(Elections, AtMost(0.0))
@@ -180,6 +185,15 @@ fn all() -> impl Iterator<Item = Workload> {
             .target(P50Ms, Times(1.0, &[Etcd])),
         tool("mcp", "One read by `blackboard mcp`", true),
         tool("mcp-http", "One read by `/mcp`", false),
+        new("find", "Write, then find it", Drive::SearchAfterWrite).on(&[Blackboard]),
+        new(
+            "searched",
+            "Appends, 64 agents, every node searched lately",
+            Drive::AppendsWhileSearched { agents: 64 },
+        )
+        .on(&[Blackboard]),
+        search("search-few", "Searching 100,000 entries", 100_000),
+        search("search", "Searching a million entries", 1_000_000),
         erasure("erase", "Erasing a million entries", 1_000_000),
         erasure("erase-more", "Erasing ten million entries", 10_000_000),
         new("backup", "Operating on 200 MB", Drive::Operate { entries: 300_000 }).endurance(),

@@ -4,6 +4,7 @@
 mod arguments;
 mod bench;
 mod children;
+mod console;
 mod deploy;
 mod identity;
 mod input;

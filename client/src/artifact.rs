@@ -1,17 +1,13 @@
 //! Reading and changing the value at one path.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
 
-use blackboard_proto::{ListVersionsRequest, ReadArtifactRequest};
-use similar::TextDiff;
+use blackboard_proto::{DiffArtifactRequest, ListVersionsRequest, ReadArtifactRequest};
 
 use crate::{
     Case, Change, Code, Cursor, Entry, Expect, Listing, Moment, Patch, Receipt, Result,
     Subscription, Value, Version, Write,
 };
-
-/// After this, a difference is still right, and may be longer than it need be.
-const DIFF_TIME: Duration = Duration::from_secs(2);
 
 /// A value at a path of a case, with every version kept. A version's number is the revision that
 /// wrote it. Made by [`Case::artifact`].
@@ -76,20 +72,13 @@ impl Artifact {
 
     /// What has changed since an earlier moment, as a unified diff. It is empty if nothing has.
     pub async fn diff(&self, since: impl Into<Moment>) -> Result<String> {
-        let versions = [self.at(since).find().await?, self.find().await?];
-        let [old_name, new_name] = versions.each_ref().map(|version| match version {
-            Some(it) => format!("{}\tversion {}", self.path, it.version()),
-            None => "/dev/null".into(),
-        });
-        let [old, new] = versions.map(|it| it.map_or_else(|| "".into(), Version::into_value));
-        Ok(match old.text().zip(new.text()) {
-            _ if old.content == new.content => String::new(),
-            Some((old, new)) => {
-                let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
-                diff.unified_diff().header(&old_name, &new_name).to_string()
-            }
-            None => format!("--- {old_name}\n+++ {new_name}\nThe bytes differ.\n"),
-        })
+        let ((case_id, path, at), since) = (self.place(), Some(since.into()));
+        Ok(self
+            .case
+            .client
+            .call(DiffArtifactRequest { case_id, path, since, at, conversation: None })
+            .await?
+            .diff)
     }
 
     /// Writes a new version, whose number is the receipt's revision. If the path is not as

@@ -57,6 +57,11 @@ impl Client {
         Profile::find()?.agent()
     }
 
+    /// The URL of each node, with its scheme.
+    pub fn urls(&self) -> impl Iterator<Item = &str> {
+        self.router.links().iter().map(|it| &*it.url)
+    }
+
     /// Sets how long a call keeps trying. The default is 10 seconds.
     pub fn with_deadline(self, deadline: Duration) -> Self {
         Self { policy: Policy { deadline, ..self.policy }, ..self }

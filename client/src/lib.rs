@@ -41,6 +41,7 @@ mod polls;
 mod profile;
 mod retry;
 mod router;
+mod search;
 mod session;
 mod subscription;
 mod tasks;
@@ -56,13 +57,14 @@ pub use blackboard_proto as proto;
 pub use blackboard_proto::{
     AgentSummary, ApplicationSummary, AuditEvent, CaseSummary, Change, Claim as ClaimToken, Code,
     Conflict, Cursor, Entry, EntryKind, Error, Expect, Finding, FindingQuery, FindingState, Format,
-    GetCaseResponse as Description, GetPlanResponse as PlanState, Grants,
-    IdentifyResponse as Identity, Interest, Limits, Mail, Manifest, Member, MessageKind, Moment,
-    NewFinding, NewMessage, NewStep, NewTask, Observation, Opening, Patch,
+    GetActivityResponse as Activity, GetCaseResponse as Description,
+    GetConnectionsResponse as Connections, GetPlanResponse as PlanState, Grants, Hit,
+    IdentifyResponse as Identity, Interest, Item, Limits, Mail, Manifest, Member, MessageKind,
+    Moment, NewFinding, NewMessage, NewStep, NewTask, Observation, Opening, Patch,
     PlanMergeResponse as MergePreview, Presence, Quota, ReadArtifactResponse as Version,
-    ReadResponse as Page, Reference, Resolution, Role, Severity, Task, TaskAction, TaskQuery,
-    TaskState, TenantSummary, Token, TokenState, TokenSummary, Value, WaitResponse as News,
-    WriteResponse as Receipt, filter::Only,
+    ReadResponse as Page, Reference, Resolution, Role, SearchResponse as Hits, Severity, Task,
+    TaskAction, TaskQuery, TaskState, TenantSummary, Token, TokenState, TokenSummary, Value,
+    WaitResponse as News, WriteResponse as Receipt, filter::Only,
 };
 pub use case::{Artifacts, Case};
 pub use claim::{Claim, Claiming, Holding};
@@ -73,6 +75,7 @@ pub use futures::{Stream, StreamExt, TryStreamExt};
 pub use members::ClusterMember;
 pub use profile::Profile;
 pub use router::Transport;
+pub use search::Search;
 pub use subscription::Subscription;
 pub use tasks::Plan;
 pub use tenant::Tenant;

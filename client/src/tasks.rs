@@ -55,7 +55,7 @@ impl Case {
         })
     }
 
-    /// Approves, rejects, cancels or retries a task, with a note.
+    /// Approves, rejects, cancels or retries a task, or revokes its claim, with a note.
     pub fn update_task(&self, task_id: u64, action: TaskAction, note: impl Into<String>) -> Write {
         self.write([UpdateTask::new(task_id, action, note).into()])
     }

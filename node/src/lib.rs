@@ -18,6 +18,7 @@
 //! | `raft` | openraft's types and timings, and their encoding. |
 //! | `peers` | The peer port, in both directions. |
 //! | `storage` | The log, and the state and its snapshots in RocksDB. |
+//! | `search` | Keeping the indexes of `blackboard_search` up with the state, and embeddings. |
 //! | `backup` | The bytes of a backup. |
 //! | `folder` | The data folder, and the identity that belongs to it. |
 //! | `tls`, `secrets` | Loading certificates, and making them. |
@@ -42,6 +43,7 @@ pub mod node;
 mod peers;
 mod profile;
 mod raft;
+mod search;
 pub mod secrets;
 mod service;
 pub mod settings;

@@ -90,6 +90,44 @@ pub const FRAME_BYTES: u32 = 1 << 20;
 /// A client that answers no ping for this long is dropped, with whatever it held.
 pub const CLIENT_KEEPALIVE: Duration = ms(20_000);
 
+// Search
+
+/// Searches beyond this, waiting for an index or ranking, are refused as overload. It is shared out.
+pub const SEARCHES: usize = 600;
+/// How many rank at once, each on a thread of its own.
+pub const RANKING_THREADS: usize = 2;
+/// A ranking that has had to ask about matches for this long gives up.
+pub const RANKING: Duration = ms(2000);
+/// How long a search waits for its index, unless it says. A client's attempt lasts twice that.
+pub const INDEX_WAIT: Duration = ms(3000);
+/// The first matches by words and by meaning that are blended, at least.
+pub const BLENDED: usize = 50;
+/// The text that one step of indexing takes in and commits, and how many steps run at once.
+pub const INDEXING_STEP_BYTES: usize = 2 << 20;
+pub const INDEXING_STEPS: usize = 2;
+/// What a step reads at a time, while writes wait.
+pub const INDEXING_READ_BYTES: usize = 64 << 10;
+/// How often the background looks for new entries.
+pub const INDEXING_PAUSE: Duration = ms(2000);
+/// How long indexing rests after a failure.
+pub const INDEXING_RETRY: Duration = ms(1000);
+/// Above this rate, an index that nobody has searched for so long rests this many times as long as it
+/// works. A low priority is not enough, since cores share their caches and often their circuits.
+pub const BUSY_ENTRIES_PER_SECOND: f64 = 300.0;
+pub const SEARCH_INTEREST: Duration = ms(600_000);
+pub const INDEXING_YIELD: u32 = 50;
+/// With more open than this, the least used is closed.
+pub const OPEN_INDEXES: usize = 16;
+/// The erased cases that one rewriting of an index takes out.
+pub const INDEX_ERASURES: usize = 100_000;
+/// How long a search waits for its query's embedding, and for the newest entries'.
+pub const QUERY_EMBEDDING: Duration = ms(1000);
+/// How long the endpoint may take over one request of so many passages.
+pub const EMBEDDING: Duration = ms(60_000);
+pub const EMBEDDING_INPUTS: usize = 32;
+/// The text whose embeddings are committed together.
+pub const EMBEDDING_STEP_BYTES: usize = 64 << 10;
+
 // Presence
 
 /// An agent that holds no claim, and has made no call for this long, is lost.

@@ -65,6 +65,7 @@ pub async fn run(settings: LocalSettings) -> anyhow::Result<()> {
                 .args(settings.tuning.to_flags())
                 .env("BLACKBOARD_NODE_CLUSTER_SECRET", &secret)
                 .env("BLACKBOARD_NODE_ADMIN_TOKEN", profile.admin_token.reveal())
+                .envs(settings.embeddings.variables())
                 .env_remove("BLACKBOARD_NODE_TLS")
                 .env_remove("BLACKBOARD_NODE_PEER_TLS")
                 .stdin(Stdio::piped());

@@ -18,6 +18,8 @@ pub const LOG_SYNC_SECONDS: &str = "blackboard_log_sync_duration_seconds";
 pub const LEADER_CHANGES: &str = "blackboard_leader_changes_total";
 pub const SNAPSHOTS_BUILT: &str = "blackboard_snapshots_built_total";
 pub const BACKUP_SENT: &str = "blackboard_backup_sent_seconds";
+pub const INDEX_LAG: &str = "blackboard_search_lag_entries";
+pub const INDEXES_DISCARDED: &str = "blackboard_search_indexes_discarded_total";
 pub const SNAPSHOTS_INSTALLED: &str = "blackboard_snapshots_installed_total";
 
 const SECONDS: [f64; 12] =
@@ -36,9 +38,11 @@ pub fn install() -> anyhow::Result<PrometheusHandle> {
     describe_histogram!(LOG_SYNC_SECONDS, "Time to write and sync the log");
     describe_gauge!(SESSIONS, "Open client sessions");
     describe_gauge!(BACKUP_SENT, "When this process last sent a backup to its end");
+    describe_gauge!(INDEX_LAG, "Entries that the search indexes have yet to take in");
     describe_counter!(REQUESTS, "Operations answered, by outcome");
     for (name, help) in [
         (LEADER_CHANGES, "Times that this node learned of a new leader"),
+        (INDEXES_DISCARDED, "Search indexes that failed, and are made again"),
         (SNAPSHOTS_BUILT, "Snapshots taken of this node's state"),
         (SNAPSHOTS_INSTALLED, "Snapshots received from a leader"),
     ] {

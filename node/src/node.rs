@@ -30,6 +30,7 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
     let tls = settings.client_tls()?;
     let peer_settings = settings.peer_settings()?;
     let given_token = settings.admin_token()?;
+    let endpoint = settings.embeddings.endpoint()?;
     let data = settings.data.clone().or_else(Profile::node_folder).context("give --data")?;
 
     // Ports come before the folder, so that a node that cannot listen leaves nothing behind.
@@ -58,7 +59,8 @@ pub async fn run(settings: NodeSettings) -> anyhow::Result<()> {
         client_tls: tls.clone(),
     };
     let cluster =
-        Cluster::start(folder.clone(), store, peer_settings, options, halt.clone()).await?;
+        Cluster::start(folder.clone(), store, peer_settings, options, endpoint, halt.clone())
+            .await?;
     let service = Service::start(cluster.clone(), wakeups, CredentialId::of(&admin_token));
     let node_id = format!("{:016x}", cluster.me.id);
     tracing::info!(node = settings.name, node_id, port = settings.port, ?data, "started");

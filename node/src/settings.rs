@@ -14,9 +14,13 @@ use blackboard_machine::levels;
 use blackboard_proto::Token;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser};
+use reqwest::Url;
 use tonic::transport::Uri;
 
-use crate::tls::{Port, Tls};
+use crate::{
+    search::Endpoint,
+    tls::{Port, Tls},
+};
 
 /// How far above its client port a node's other ports lie, unless they are given.
 pub(crate) const PEER_PORT_OFFSET: u16 = 20;
@@ -108,6 +112,8 @@ pub struct NodeSettings {
     pub supervised: bool,
     #[command(flatten)]
     pub tuning: Tuning,
+    #[command(flatten)]
+    pub embeddings: Embeddings,
 }
 
 #[derive(Args)]
@@ -123,6 +129,64 @@ pub struct LocalSettings {
     pub port: u16,
     #[command(flatten)]
     pub tuning: Tuning,
+    #[command(flatten)]
+    pub embeddings: Embeddings,
+}
+
+#[derive(Args)]
+pub struct Embeddings {
+    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1/embeddings, to which the
+    /// applications that opt in to search by meaning send their text
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_EMBEDDINGS_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    #[arg(requires = "embeddings_model")]
+    embeddings_url: Option<Url>,
+    /// The model to ask it for; with another, every text is embedded again
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_EMBEDDINGS_MODEL",
+        value_name = "NAME",
+        requires = "embeddings_url"
+    )]
+    embeddings_model: Option<String>,
+    /// Its bearer token; prefer the variable to the flag
+    #[arg(
+        long,
+        env = "BLACKBOARD_NODE_EMBEDDINGS_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
+    embeddings_key: Option<String>,
+}
+
+impl Embeddings {
+    pub(crate) fn endpoint(&self) -> anyhow::Result<Option<Endpoint>> {
+        let Some((url, model)) = self.embeddings_url.clone().zip(self.embeddings_model.clone())
+        else {
+            return Ok(None);
+        };
+        ensure!(
+            ["http", "https"].contains(&url.scheme()),
+            "--embeddings-url must start with http:// or https://"
+        );
+        Endpoint::new(url, model, self.embeddings_key.as_ref().map(|it| it.trim().into())).map(Some)
+    }
+
+    /// For the nodes of `local`. As variables, they show in no list of processes.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (String, &str)> {
+        let url = self.embeddings_url.as_ref().map(Url::as_str);
+        [
+            ("URL", url),
+            ("MODEL", self.embeddings_model.as_deref()),
+            ("KEY", self.embeddings_key.as_deref()),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((format!("BLACKBOARD_NODE_EMBEDDINGS_{name}"), value?)))
+    }
 }
 
 #[derive(Args)]

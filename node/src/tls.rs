@@ -163,7 +163,7 @@ impl Files {
 }
 
 #[allow(deprecated, reason = "for having no post-quantum key exchange; tonic uses it too")]
-fn provider() -> Arc<CryptoProvider> {
+pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 

@@ -2,15 +2,17 @@
 //! so that a hopeless request is refused before it is sent.
 
 use crate::{
-    AcknowledgeRequest, CaptureRequest, Change, Code, Error, FindingState, FollowRequest,
-    IssueTokenRequest, Limits, ListFindingsRequest, Manifest, Merge, Moment, Observation, Opening,
-    Operation, PollRequest, Resolution, Role, Severity, TaskState, WaitRequest, WriteRequest,
+    AcknowledgeRequest, CaptureRequest, Change, Code, EntryKind, Error, FindingState,
+    FollowRequest, IssueTokenRequest, Limits, ListFindingsRequest, Manifest, Merge, Moment,
+    Observation, Opening, Operation, PollRequest, Resolution, Role, SearchRequest, Severity,
+    TaskState, WaitRequest, WriteRequest,
     artifacts::{self, check_path, check_path_prefix},
     change::Intent,
     cursor::Scope,
     json, limits,
     list_findings_request::Scope as FindingScope,
     moment::At,
+    search_request::Scope as SearchScope,
     token,
 };
 
@@ -78,6 +80,14 @@ fn check(operation: &Operation) -> Result<(), Error> {
                 .and(optional_id("the cursor's name", &it.cursor))
         }
         Operation::CheckIn(it) => optional_id("the cursor's name", &it.cursor),
+        Operation::DiffArtifact(it) => {
+            check_path(&it.path).and(moment(&it.since)).and(moment(&it.at))
+        }
+        Operation::Search(it) => search(it),
+        Operation::GetConnections(it) => require(it.revision > 0, "revisions are counted from 1"),
+        Operation::GetActivity(it) => {
+            optional_id("case_prefix", &it.case_prefix).and(page_size(it.limit))
+        }
         Operation::Capture(it) => capture(it),
         Operation::Deploy(it) => match &it.manifest {
             Some(manifest) => Manifest::check_name(&it.application).and_then(|()| manifest.check()),
@@ -231,6 +241,26 @@ fn findings(
         known::<Severity>("severity", &it.severities)
             .and(known::<FindingState>("state", &it.states))
     })
+}
+
+fn search(request: &SearchRequest) -> Result<(), Error> {
+    size("the query", request.query.len(), limits::QUERY_BYTES)?;
+    match &request.scope {
+        Some(SearchScope::CaseId(case_id)) => id("case_id", case_id),
+        Some(SearchScope::CasePrefix(prefix)) => optional_id("case_prefix", prefix),
+        None => Ok(()),
+    }?;
+    require(
+        request.skip as usize <= limits::SKIPPED_HITS,
+        "a search passes over 1,000 hits at most; narrow it",
+    )?;
+    optional_id("author", &request.author)
+        .and(known::<EntryKind>("kind", &request.kinds))
+        .and(page_size(request.limit))
+}
+
+fn page_size(limit: u32) -> Result<(), Error> {
+    require(limit as usize <= limits::LIST_ITEMS, "the limit must be at most 100")
 }
 
 fn follow(FollowRequest { cursor, interests, forget, .. }: &FollowRequest) -> Result<(), Error> {

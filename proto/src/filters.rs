@@ -41,22 +41,7 @@ impl Filter {
 
     /// News of an erasure passes any filter.
     pub fn passes(&self, entry: &Entry) -> bool {
-        let kind = match &entry.body {
-            Some(Body::Erasure(_)) => return true,
-            Some(Body::Omitted(_)) | None => return false,
-            Some(Body::Observation(_)) => EntryKind::Observation,
-            Some(Body::Artifact(_)) => EntryKind::Artifact,
-            Some(Body::Task(_) | Body::Plan(_)) => EntryKind::Task,
-            Some(Body::Finding(_)) => EntryKind::Finding,
-            Some(Body::Message(_)) => EntryKind::Message,
-            Some(
-                Body::Opening(_)
-                | Body::Status(_)
-                | Body::Checkpoint(_)
-                | Body::Origin(_)
-                | Body::Merged(_),
-            ) => EntryKind::Case,
-        };
+        let Some(kind) = entry.kind() else { return entry.is_erasure() };
         let path = entry.artifact().map(|it| &it.path);
         let is_wanted = match (&self.only, &entry.body) {
             (None, _) => true,

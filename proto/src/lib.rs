@@ -13,6 +13,7 @@ mod filters;
 mod findings;
 #[cfg(feature = "grpc")]
 mod grpc_status;
+mod items;
 pub mod json;
 pub mod limits;
 mod manifest;
@@ -26,6 +27,7 @@ include!(concat!(env!("OUT_DIR"), "/blackboard.v1.rs"));
 
 pub use artifacts::{Expect, Value, check_path};
 pub use check::Checked;
+pub use items::Link;
 pub use operation::{Outcome, Typed};
 pub use request::Operation;
 pub use response::Answer;

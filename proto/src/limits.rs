@@ -24,6 +24,10 @@ pub const LIST_ITEMS: usize = 100;
 pub const REQUIREMENTS: usize = 16;
 /// How long a lease may last.
 pub const LEASE_MS: std::ops::RangeInclusive<u64> = 1000..=7 * 24 * 60 * 60 * 1000;
+/// The longest query of a search, in bytes.
+pub const QUERY_BYTES: usize = 1024;
+/// The most hits that a search may pass over.
+pub const SKIPPED_HITS: usize = 1000;
 /// The sizes that a briefing's text may be given.
 pub const BRIEFING_BYTES: std::ops::RangeInclusive<u32> = 1000..=100_000;
 /// The most content in a write. With its IDs, such a write still fits in a message.

@@ -126,6 +126,13 @@ impl Grants {
         self.read && (self.publish || self.artifacts || self.manage || self.findings)
     }
 
+    /// What the IDs of the cases under `prefix` that they reach start with. None holds another.
+    pub fn within<'a>(&'a self, prefix: &'a str) -> Vec<&'a str> {
+        let narrower =
+            self.case_prefixes.iter().map(String::as_str).filter(|it| it.starts_with(prefix));
+        if self.cover(prefix) { vec![prefix] } else { narrower.collect() }
+    }
+
     /// Whether the grants reach this case.
     pub fn cover(&self, case_id: &str) -> bool {
         let prefixes = &self.case_prefixes;

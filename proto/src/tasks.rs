@@ -81,7 +81,7 @@ impl UpdateTask {
         use TaskAction::*;
         let action = self.action();
         require(
-            (Start..=Depend).contains(&action),
+            (Start..=Depend).contains(&action) || action == Revoke,
             "the task's action is missing, or none to ask for",
         )?;
         match action {

@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use crate::{
-    EntryKind, FindingState, MessageKind, PatchAction, Presence, ReferenceKind, Resolution,
-    Severity, TaskAction, TaskState,
+    EntryKind, FindingState, MessageKind, PatchAction, Presence, ReferenceKind, Relation,
+    Resolution, Severity, TaskAction, TaskState,
 };
 
 /// An enum whose values have plain names.
@@ -40,6 +40,7 @@ words!(
     PatchAction,
     Presence,
     ReferenceKind,
+    Relation,
     Resolution,
     Severity,
     TaskAction,

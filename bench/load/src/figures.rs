@@ -32,6 +32,8 @@ pub enum Metric {
     MergeMs,
     ClaimsPerTask,
     AddedMs,
+    IndexedPerSecond,
+    OwnMemoryMib,
 }
 
 impl Metric {
@@ -60,13 +62,19 @@ impl Metric {
             Self::MergeMs => "merge, ms",
             Self::ClaimsPerTask => "claims tried for each",
             Self::AddedMs => "p50 above the crate's, ms",
+            Self::IndexedPerSecond => "written and indexed, per second",
+            Self::OwnMemoryMib => "memory without mapped files, MiB",
         }
     }
 
     pub fn higher_is_better(self) -> bool {
         matches!(
             self,
-            Self::PerSecond | Self::Entries | Self::SlowestTenthPercent | Self::OfFewPercent
+            Self::PerSecond
+                | Self::IndexedPerSecond
+                | Self::Entries
+                | Self::SlowestTenthPercent
+                | Self::OfFewPercent
         )
     }
 }

@@ -7,6 +7,7 @@ mod failover;
 mod interfaces;
 mod operations;
 mod queues;
+mod searches;
 mod subscribers;
 mod throughput;
 
@@ -43,6 +44,9 @@ pub enum Drive {
     Stampede { workers: usize },
     Command,
     Tool { over_stdio: bool },
+    Search { entries: usize },
+    SearchAfterWrite,
+    AppendsWhileSearched { agents: usize },
     Erase { entries: usize },
     Operate { entries: usize },
     Stop(blackboard_harness::Signal),
@@ -81,6 +85,9 @@ impl Bench {
             Drive::Stampede { workers } => self.stampede(workers).await,
             Drive::Command => self.read_by_command().await,
             Drive::Tool { over_stdio } => self.read_by_tool(over_stdio).await,
+            Drive::Search { entries } => self.search(entries).await,
+            Drive::SearchAfterWrite => self.search_after_write().await,
+            Drive::AppendsWhileSearched { agents } => self.appends_while_searched(agents).await,
             Drive::Erase { entries } => self.erase(entries).await,
             Drive::Operate { entries } => self.operate(entries).await,
             Drive::Stop(signal) => self.stop_leader(signal).await,

@@ -260,6 +260,9 @@ pub struct ApplicationLimits {
     /// Whether agents may publish only what a host captured [at first: false]
     #[arg(long, value_name = "BOOL")]
     require_capture: Option<bool>,
+    /// Whether its text goes to the nodes' embeddings endpoint, to be searched by meaning [at first: false]
+    #[arg(long, value_name = "BOOL")]
+    search_by_meaning: Option<bool>,
 }
 
 impl ApplicationLimits {
@@ -274,6 +277,7 @@ impl ApplicationLimits {
             max_stored_bytes: self.max_bytes,
             erase_expired_after_ms: self.erase_expired_after,
             require_capture: self.require_capture,
+            search_by_meaning: self.search_by_meaning,
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod artifacts;
 pub mod coordination;
 pub mod hosts;
 pub mod operations;
+pub mod search;
 pub mod tasks;
 
 use std::{path::PathBuf, time::Duration};
@@ -23,6 +24,7 @@ use self::{
     coordination::Coordination,
     hosts::{Hosting, Identity, Reaction},
     operations::Operations,
+    search::Looking,
 };
 
 /// Read, publish and watch the cases of a Blackboard cluster.
@@ -80,6 +82,8 @@ pub enum Verb {
     Sharing(Sharing),
     #[command(flatten)]
     Coordination(Coordination),
+    #[command(flatten)]
+    Looking(Looking),
     #[command(flatten)]
     Hosting(Hosting),
     /// Record a tool's result as evidence, and print the handle that the agent can publish (host)

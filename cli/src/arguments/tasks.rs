@@ -74,6 +74,8 @@ pub enum TaskVerb {
     Reject(Named),
     /// End a task without completing it
     Cancel(Named),
+    /// Take a task from its holder, at no cost of an attempt
+    Revoke(Named),
     /// Give a failed or cancelled task all its attempts again
     Retry(Named),
     /// Make a pending task wait for others too

@@ -131,7 +131,11 @@ fn prefixes(source: &Source, cases: Spanned<Vec<Text>>) -> Result<Vec<String>> {
 }
 
 fn limits(source: &Source, keys: ApplicationKeys) -> Result<Limits> {
-    let mut limits = Limits { require_capture: keys.require_capture, ..Limits::default() };
+    let mut limits = Limits {
+        require_capture: keys.require_capture,
+        search_by_meaning: keys.search_by_meaning,
+        ..Limits::default()
+    };
     if let Some(count) = keys.page_entries {
         limits.page_entries = Some(count.value);
         limits.check().map_err(|error| source.error(&count, error.message))?;

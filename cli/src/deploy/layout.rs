@@ -24,6 +24,7 @@ pub const NESTED_KEYS: [(&str, &[&str]); 2] = [
             "max_bytes",
             "erase_expired_after",
             "require_capture",
+            "search_by_meaning",
         ],
     ),
 ];
@@ -68,6 +69,7 @@ pub struct ApplicationKeys {
     pub erase_expired_after: Option<Text>,
     #[serde(deserialize_with = "given")]
     pub require_capture: Option<bool>,
+    pub search_by_meaning: Option<bool>,
 }
 
 #[derive(Deserialize)]

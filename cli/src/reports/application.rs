@@ -19,7 +19,7 @@ pub fn standing(deployment: u64) -> String {
 }
 
 /// Each limit's key, and its value in words if it is set.
-pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 9] {
+pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 10] {
     [
         ("case_observations", it.case_observations.map(show_count)),
         ("page_entries", it.page_entries.map(|most| most.to_string())),
@@ -30,6 +30,7 @@ pub fn limit_settings(it: Limits) -> [(&'static str, Option<String>); 9] {
         ("max_bytes", it.max_stored_bytes.map(show_bytes)),
         ("erase_expired_after", it.erase_expired_after_ms.map(|ms| show_duration(ms, "never"))),
         ("require_capture", it.require_capture.map(|required| required.to_string())),
+        ("search_by_meaning", it.search_by_meaning.map(|wanted| wanted.to_string())),
     ]
 }
 
@@ -67,6 +68,7 @@ impl Serialize for LimitsInForce {
             "max_bytes": capped(it.max_stored_bytes),
             "erase_expired_after_ms": capped(it.erase_expired_after_ms),
             "require_capture": it.require_capture,
+            "search_by_meaning": it.search_by_meaning,
         })
         .serialize(serializer)
     }

@@ -5,6 +5,7 @@ mod artifacts;
 mod coordination;
 mod hosts;
 mod operations;
+mod search;
 mod tasks;
 
 use std::{path::PathBuf, time::Duration};
@@ -147,6 +148,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
             Some(line) => runners::watch::run(&shell, line, &watch).await?,
             None => follow(&shell, watch).await?,
         },
+        Verb::Looking(verb) => search::run(verb, &shell).await?,
         Verb::Hosting(verb) => hosts::run(verb, &shell).await?,
         Verb::Cases { prefix, application, tenant } => {
             let cases = match application {

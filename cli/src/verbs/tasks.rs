@@ -53,6 +53,7 @@ pub async fn task(verb: TaskVerb, shell: &Shell) -> Result<()> {
         TaskVerb::Approve(it) => decide(TaskAction::Approve, it).await?,
         TaskVerb::Reject(it) => decide(TaskAction::Reject, it).await?,
         TaskVerb::Cancel(it) => decide(TaskAction::Cancel, it).await?,
+        TaskVerb::Revoke(it) => decide(TaskAction::Revoke, it).await?,
         TaskVerb::Retry(it) => decide(TaskAction::Retry, it).await?,
         TaskVerb::Depend { case, task, on } => {
             shell.write(case, |case| case.add_dependencies(task, on)).await?;

@@ -2,7 +2,7 @@
 
 use blackboard_client::{Change, Expect, Format, Patch, Result, StreamExt, Value, Version};
 use blackboard_proto::PatchAction;
-use blackboard_reports::artifacts::Row;
+use blackboard_reports::artifacts::{Difference, Row};
 use futures::stream;
 
 use super::{Call, Target, Tool, if_reader};
@@ -59,6 +59,8 @@ arguments! {
         path: String,
         version: Option<u64>,
         offset: Option<u64>,
+        /// Give only what changed since this version
+        diff_since: Option<u64>,
         case_id: Option<String>,
     }
 
@@ -92,9 +94,15 @@ arguments! {
     }
 }
 
-async fn read(call: Call, Read { path, version, offset, case_id }: Read) -> Result<Answer> {
+async fn read(
+    call: Call,
+    Read { path, version, offset, diff_since, case_id }: Read,
+) -> Result<Answer> {
     let (artifact, start) = (call.board.case(case_id).artifact(path), offset.unwrap_or(0));
     let artifact = version.map_or(artifact.clone(), |it| artifact.at(it));
+    if let Some(since) = diff_since {
+        return Ok(Answer::of_content(Difference { diff: artifact.diff(since).await? }));
+    }
     let mut found = artifact.read_range(start..start.saturating_add(PIECE_BYTES as u64)).await?;
     let end = start + to_whole_characters(&mut found);
     let size = found.entry.as_ref().and_then(|it| it.artifact()).map_or(0, |it| it.size);

@@ -5,6 +5,7 @@ mod cases;
 mod findings;
 mod mail;
 mod plans;
+mod search;
 mod tasks;
 mod waiting;
 
@@ -29,6 +30,7 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let nouns = [
         waiting::tools,
         cases::tools,
+        search::tools,
         plans::tools,
         artifacts::tools,
         tasks::tools,

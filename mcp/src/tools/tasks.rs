@@ -34,7 +34,7 @@ pub fn tools() -> Vec<Tool> {
             "task_manage",
             |it| it.tasks || it.sign_off,
             manage,
-            "Sign off another's work, cancel or retry a task, or add dependencies.",
+            "Sign off another's work, cancel or retry a task, add dependencies, or revoke its claim.",
         ),
     ]
 }
@@ -44,7 +44,7 @@ choice! {
 }
 
 choice! {
-    enum Decision { Approve, Reject, Cancel, Retry, Depend }
+    enum Decision { Approve, Reject, Cancel, Retry, Depend, Revoke }
 }
 
 arguments! {

@@ -7,9 +7,7 @@ use std::cmp::Reverse;
 use blackboard_proto::{
     BriefRequest, BriefResponse, Briefing, CheckInRequest, CheckInResponse, Conversation, Entry,
     Finding, FindingQuery, FindingState, GetCaseRequest, GetPlanRequest, Held, LeftOut,
-    ListFindingsRequest,
-    limits::{PAGE_BYTES, PAGE_ENTRIES},
-    list_findings_request::Scope,
+    ListFindingsRequest, limits::PAGE_ENTRIES, list_findings_request::Scope,
 };
 use itertools::Itertools;
 use prost::Message;
@@ -20,8 +18,7 @@ use crate::{
     failure::{Failure, separate},
     feed, findings, followers,
     history::History,
-    ids::Position,
-    keys, mail, openings, plans,
+    mail, openings, plans,
     tasks::{Tasks, holdings::Holdings, views},
     tokens,
     view::Records,
@@ -135,7 +132,7 @@ fn changes(
     case_id: Option<&str>,
     request: &BriefRequest,
 ) -> Result<(Vec<Entry>, bool), Failure> {
-    let (id, mut entries, mut bytes) = (agent.application.id, Vec::new(), 0);
+    let (mut entries, mut bytes) = (Vec::new(), 0);
     let Some(follower) = followers::place(view, agent, &request.cursor)? else {
         let Some(case_id) = case_id else { return Ok((entries, false)) };
         let history = History::for_reader(view, reader, case_id)?;
@@ -150,20 +147,9 @@ fn changes(
         return Ok((entries, has_older));
     };
     let is_wanted = follower.wants(view, agent, id_of(&request.conversation))?;
-    let mut positions = (follower.position + 1..=agent.application.counters(view)?.position).rev();
-    for position in positions.by_ref().take(PAGE_ENTRIES) {
-        let Some(entry) = view.record::<Entry>(&keys::entry(id, Position(position)))? else {
-            continue;
-        };
-        bytes += entry.encoded_len();
-        if is_wanted(&entry) {
-            entries.extend(feed::shown(view, reader, entry)?);
-        }
-        if bytes >= 2 * PAGE_BYTES {
-            break;
-        }
-    }
-    Ok((entries, positions.next().is_some()))
+    let newest = agent.application.counters(view)?.position;
+    let (entries, unseen) = feed::backward(view, reader, follower.position, newest, is_wanted)?;
+    Ok((entries, unseen > follower.position))
 }
 
 /// Returns how many it took off the end.

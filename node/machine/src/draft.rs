@@ -165,6 +165,7 @@ impl<'a> Draft<'a> {
             let (deleted, size) = (fact.deletes(), fact.content.len() as u64);
             let version = Version { revision: head.revision, position: position.0, deleted, size };
             let Fact { body, content, evidence_id, author, provenance } = fact;
+            counters.recorded.count(&body);
             if let Some(name) = Name::of(&body) {
                 names::add(state, id, case, name, version)?;
             }

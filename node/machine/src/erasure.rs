@@ -87,6 +87,7 @@ pub fn close_case(
     };
     let head = Case { revision, updated_at_ms: now_ms, erased: true, ..Case::default() };
     state.put(keys::entry(id, Position(position)), &notice);
+    state.put(keys::erased(id, Position(position)), &notice);
     state.put(keys::case(id, case_id), &head);
     state.put(keys::counters(id), &counters);
     let positions = position..position + 1;

@@ -107,8 +107,35 @@ pub fn between(
     Ok((entries, last))
 }
 
+/// The same, from position `last` back toward `after`, for as much as one page looks at. Returns the
+/// position that it would have looked at next, or `after`.
+pub fn backward(
+    view: &impl View,
+    reader: &Reader,
+    after: u64,
+    last: u64,
+    is_wanted: impl Fn(&Entry) -> bool,
+) -> Result<(Vec<Entry>, u64), Fault> {
+    let (mut entries, mut bytes, mut positions) = (Vec::new(), 0, (after + 1..=last).rev());
+    for position in positions.by_ref().take(PAGE_ENTRIES) {
+        let Some(entry) =
+            view.record::<Entry>(&keys::entry(reader.application.id, Position(position)))?
+        else {
+            continue;
+        };
+        bytes += prost::Message::encoded_len(&entry);
+        if is_wanted(&entry) {
+            entries.extend(shown(view, reader, entry)?);
+        }
+        if bytes >= PAGE_BYTES {
+            break;
+        }
+    }
+    Ok((entries, positions.next().unwrap_or(after)))
+}
+
 /// The entry as the reader may see it, if it may.
-pub fn shown(view: &impl View, reader: &Reader, mut entry: Entry) -> Result<Option<Entry>, Fault> {
+fn shown(view: &impl View, reader: &Reader, mut entry: Entry) -> Result<Option<Entry>, Fault> {
     let is_open = || {
         let history = History::load(view, reader.application.id, &entry.case_id)?;
         Ok(history.head.check_access(view.cluster()?.time_ms).is_ok())

@@ -245,7 +245,7 @@ fn page(
     Ok(ListFindingsResponse { findings, next_page: places.next().transpose()? })
 }
 
-fn has_expired(finding: &Finding, now_ms: u64) -> bool {
+pub fn has_expired(finding: &Finding, now_ms: u64) -> bool {
     finding.expires_at_ms.is_some_and(|end_ms| end_ms <= now_ms)
 }
 

@@ -82,6 +82,9 @@ enum Prefix {
     Finding = 75,
     /// Application, digest of a name → the `Set` of its claims.
     Held = 76,
+    /// Application, position → a copy of that `Entry`, which tells of an erasure. An index that is far
+    /// behind finds them here at once.
+    Erased = 77,
 
     /// Application, case ID → `Case`.
     Case = 128,
@@ -117,7 +120,7 @@ pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<
     let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Entry, Content];
     prefixes
         .into_iter()
-        .chain([Inbox, Letter, Unread, Follower, Finding, Held])
+        .chain([Inbox, Letter, Unread, Follower, Finding, Held, Erased])
         .chain(OF_CASE)
         .map(move |it| all(it, &[id]))
 }
@@ -255,6 +258,14 @@ pub(crate) fn application_names(tenant: TenantId) -> Range<Key> {
 
 pub(crate) fn settings(id: ApplicationId) -> Key {
     key(Prefix::Settings, &[id.0], &[])
+}
+
+pub(crate) fn all_settings() -> Range<Key> {
+    all(Prefix::Settings, &[])
+}
+
+pub(crate) fn erased(application: ApplicationId, position: Position) -> Key {
+    key(Prefix::Erased, &[application.0, position.0], &[])
 }
 
 pub(crate) fn counters(id: ApplicationId) -> Key {
@@ -411,15 +422,19 @@ pub(crate) enum Kind {
     Other,
 }
 
+/// The application within a key of one.
+pub(crate) fn owner(key: &[u8]) -> ApplicationId {
+    ApplicationId(key[1..].first_chunk().map_or(0, |it| u64::from_be_bytes(*it)))
+}
+
 pub(crate) fn kind(key: &[u8]) -> Kind {
-    let owner = || ApplicationId(key[1..].first_chunk().map_or(0, |it| u64::from_be_bytes(*it)));
     match key[0] {
         it if it == Prefix::ApplicationName as u8 => Kind::ApplicationName,
         it if it == Prefix::Holding as u8 => Kind::Holding(held(key)),
-        it if it == Prefix::Case as u8 => Kind::Case(owner()),
-        it if it == Prefix::Revisions as u8 => Kind::Revisions(owner()),
-        it if it == Prefix::Fork as u8 => Kind::Fork(owner()),
-        it if it == Prefix::Task as u8 => Kind::Task(owner()),
+        it if it == Prefix::Case as u8 => Kind::Case(owner(key)),
+        it if it == Prefix::Revisions as u8 => Kind::Revisions(owner(key)),
+        it if it == Prefix::Fork as u8 => Kind::Fork(owner(key)),
+        it if it == Prefix::Task as u8 => Kind::Task(owner(key)),
         _ => Kind::Other,
     }
 }

@@ -23,6 +23,7 @@
 //! | a grant | `Grants` in the schema, and its row in `intents` or `operations` |
 
 mod access;
+mod activity;
 mod agents;
 mod applications;
 mod artifacts;
@@ -67,6 +68,8 @@ mod records;
 pub mod restore;
 mod revisions;
 mod sets;
+mod sight;
+mod sources;
 mod tasks;
 mod tenants;
 mod tokens;
@@ -85,6 +88,8 @@ pub use ids::{ApplicationId, CredentialId, TenantId};
 pub use operations::{Applied, acts, apply, cluster_time_ms, query, replay};
 pub use preview::{Preview, missed_page, preview, rehearse};
 pub use purge::{Purges, purges};
+pub use sight::{Sight, position_of, sight};
+pub use sources::{Searchable, Source, applications_after, erasures, searchable, sources};
 pub use tasks::claims::{Claimable, claimable};
 pub use transaction::Wake;
 pub use view::{Memory, View};

@@ -17,6 +17,7 @@ pub fn effective(explicit: Limits) -> Limits {
         max_stored_bytes: explicit.max_stored_bytes.or(Some(0)),
         erase_expired_after_ms: explicit.erase_expired_after_ms.or(Some(0)),
         artifact_bytes: explicit.artifact_bytes.or(Some(ARTIFACT_BYTES as u32)),
+        search_by_meaning: explicit.search_by_meaning.or(Some(false)),
         require_capture: explicit.require_capture.or(Some(false)),
     }
 }
@@ -39,6 +40,7 @@ pub fn describe(limits: Limits) -> String {
         ("max_stored_bytes", limits.max_stored_bytes),
         ("erase_expired_after_ms", limits.erase_expired_after_ms),
         ("require_capture", limits.require_capture.map(Into::into)),
+        ("search_by_meaning", limits.search_by_meaning.map(Into::into)),
     ])
 }
 

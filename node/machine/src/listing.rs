@@ -19,11 +19,7 @@ pub fn readable(
     Reader { application, grants }: &Reader,
     ListCasesRequest { prefix, after_case_id, .. }: &ListCasesRequest,
 ) -> Result<ListCasesResponse, Failure> {
-    let prefixes = match grants.cover(prefix) {
-        true => vec![prefix],
-        // They are in order, and none holds another.
-        false => grants.case_prefixes.iter().filter(|own| own.starts_with(prefix)).collect(),
-    };
+    let prefixes = grants.within(prefix);
     let (cases, next_after_case_id) = page(view, application.id, &prefixes, after_case_id)?;
     let cursor = Cursor {
         history_id: application.history_id(view.cluster()?.history_id),
@@ -46,7 +42,7 @@ pub fn stored(
 fn page(
     view: &impl View,
     id: ApplicationId,
-    prefixes: &[&String],
+    prefixes: &[&str],
     after: &str,
 ) -> Result<(Vec<CaseSummary>, Option<String>), Fault> {
     let (now_ms, after) = (view.cluster()?.time_ms, keys::case(id, after));

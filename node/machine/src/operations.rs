@@ -1,17 +1,18 @@
 //! The machine's entry points, and the table of who may run each operation and what runs.
 
-use blackboard_proto::{Answer, Checked, Operation, Outcome, Request};
+use blackboard_proto::{Answer, Checked, Operation, Outcome, Request, SearchResponse};
 use prost::Message;
 
 use crate::{
     Action, Batch, Caller, Changes, Command, CredentialId, Fault, View, Wake,
     access::Administrator,
-    agents, applications,
+    activity, agents, applications,
     audit::{self, Act},
     briefings, cases, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
     feed, findings, followers, keys, levels, listing, mail, merges, openings, pages, plans,
     restore,
+    sight::{self, Sight},
     tasks::{claims, views},
     tenants, tokens,
     transaction::Transaction,
@@ -213,6 +214,17 @@ fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answ
         Operation::Wait(it) => followers::news(view, &caller.agent()?, it)?.into(),
         Operation::Brief(it) => briefings::brief(view, caller, it)?.into(),
         Operation::CheckIn(it) => briefings::check_in(view, &caller.agent()?, it)?.into(),
+        Operation::DiffArtifact(it) => {
+            versions::compared(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
+        // The node adds the hits.
+        Operation::Search(it) => Sight::new(view, caller, &it.scope, &it.conversation)
+            .map(|_| SearchResponse::default())?
+            .into(),
+        Operation::GetConnections(it) => {
+            sight::connections(view, &reader(Some(&it.case_id))?, it)?.into()
+        }
+        Operation::GetActivity(it) => activity::get(view, &reader(None)?, it)?.into(),
         Operation::ListAgents(_) => agents::list(view, &caller.agent()?)?.into(),
         Operation::Identify(_) => tokens::identify(view, caller)?.into(),
         Operation::GetApplication(it) => applications::get(view, admin()?, it)?.into(),

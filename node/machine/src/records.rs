@@ -1,7 +1,8 @@
 //! What is stored under the keys, in protobuf. A tag, once released, keeps its meaning.
 
 use blackboard_proto::{
-    Grants, Interest, Limits, NewTask, Observation, Origin, Quota, Response, Role, TaskState, Usage,
+    Grants, Interest, Limits, NewTask, Observation, Origin, Quota, Response, Role, Tally,
+    TaskState, Usage,
 };
 use prost::{Message, Oneof};
 
@@ -86,6 +87,8 @@ pub struct Counters {
     pub last_case_number: u64,
     #[prost(message, required, tag = "3")]
     pub usage: Usage,
+    #[prost(message, required, tag = "4")]
+    pub recorded: Tally,
 }
 
 /// The little that each of a member's calls needs to know of it.

@@ -1,8 +1,9 @@
 //! Reading artifacts: one version, a path's history, or the paths, each as of any revision.
 
 use blackboard_proto::{
-    Code, Cursor, Entry, ListArtifactsRequest, ListArtifactsResponse, ListVersionsRequest,
-    ListVersionsResponse, ReadArtifactRequest, ReadArtifactResponse,
+    Code, Cursor, DiffArtifactRequest, DiffArtifactResponse, Entry, ListArtifactsRequest,
+    ListArtifactsResponse, ListVersionsRequest, ListVersionsResponse, ReadArtifactRequest,
+    ReadArtifactResponse,
 };
 use bytes::Bytes;
 use itertools::Itertools;
@@ -44,6 +45,27 @@ pub fn read(
     Ok(ReadArtifactResponse {
         entry: Some(history.entry(view, position)?.into()),
         content: artifacts::content(view, history.application, position, start..end)?,
+    })
+}
+
+/// The two versions. The node adds their difference.
+pub fn compared(
+    view: &impl View,
+    reader: &Reader,
+    DiffArtifactRequest { case_id, path, since, at, .. }: &DiffArtifactRequest,
+) -> Result<DiffArtifactResponse, Failure> {
+    let history = History::for_reader(view, reader, case_id)?;
+    let version = |moment| {
+        Ok::<_, Failure>(
+            history
+                .value(view, path, history.revision_at(view, moment)?)?
+                .map_or(0, |it| it.revision),
+        )
+    };
+    Ok(DiffArtifactResponse {
+        diff: String::new(),
+        old_version: version(since)?,
+        new_version: version(at)?,
     })
 }
 

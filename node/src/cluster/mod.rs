@@ -32,6 +32,7 @@ use crate::{
     monitor,
     peers::{Directory, Network, Pacing, Peer},
     raft::{self, NodeId, Raft, StoredMembership},
+    search::{Contents, Endpoint, Indexes},
     settings::PeerSettings,
     storage::{Checkpoint, Log, State, Store},
     tls::Tls,
@@ -67,6 +68,8 @@ pub struct Cluster {
     pub callers: presence::Callers,
     pub pacing: Arc<Pacing>,
     pub space: Arc<Space>,
+    pub indexes: Arc<Indexes>,
+    pub traffic: status::Traffic,
     options: Options,
     log: Log,
     clock: Arc<Clock>,
@@ -81,6 +84,7 @@ impl Cluster {
         Store { log, applier, state }: Store,
         peers: Option<PeerSettings>,
         options: Options,
+        endpoint: Option<Endpoint>,
         halt: Halt,
     ) -> anyhow::Result<Arc<Self>> {
         options.check_level(state.applied().level)?;
@@ -100,6 +104,13 @@ impl Cluster {
         let config = Arc::new(raft::config().validate()?);
         let raft = Raft::new(me.id, config, network, log.clone(), applier).await?;
         Ok(Arc::new(Self {
+            indexes: Indexes::new(
+                folder.store().join("search"),
+                state.clone(),
+                space.clone(),
+                endpoint,
+            ),
+            traffic: Default::default(),
             me,
             raft,
             state,
@@ -128,6 +139,8 @@ impl Cluster {
             ended = self.keep_deadlines() => ended,
             ended = self.keep_scrubbing() => ended,
             ended = self.keep_log_short() => ended,
+            fault = self.indexes.keep_current(Contents::Words) => Err(fault.into()),
+            fault = self.indexes.keep_current(Contents::Meanings) => Err(fault.into()),
             ended = self.keep_level() => ended,
             ended = self.keep_measuring_space() => ended,
         };

@@ -1,7 +1,7 @@
 //! Clearing erased content out of this node's files, once the machine has deleted it.
 //!
-//! It lingers in three places: in tables under their deletions, in the checkpoints that link those
-//! tables, and in the log. Each node scrubs its own, and notes how far it has got only at the end.
+//! It lingers in tables under their deletions, in the checkpoints that link those tables, in the log
+//! and in the search indexes. Each node scrubs its own, and notes how far it has got only at the end.
 //! So one that crashes midway, or that was down during the erasure, does it when it returns.
 
 use blackboard_machine::{Fault, Purges, purges};
@@ -27,7 +27,7 @@ impl Cluster {
                 sleep(limits::UPKEEP).await;
             }
             let finished = self.purges()?.finished;
-            self.scrub().await?;
+            tokio::try_join!(self.scrub(), async { Ok(self.indexes.scrub().await?) })?;
             self.state.clone().note_scrubbed(finished).await?;
             tracing::info!(node = self.me.name, took = ?started.elapsed(), "cleared erased content");
             sleep_until(started + limits::SCRUB_INTERVAL).await;

@@ -1,12 +1,25 @@
 //! Describing this node to its peers, and the cluster to an operator.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use blackboard_proto::{MemberStatus, NodeReport, StatusResponse};
 use itertools::Itertools;
 
 use super::{Cluster, problems, wall_clock_ms};
 use crate::{peers::cause, raft::wire::ProbeResponse};
+
+/// The calls that this node has answered.
+#[derive(Default)]
+pub struct Traffic {
+    reads: AtomicU64,
+    writes: AtomicU64,
+}
+
+impl Traffic {
+    pub fn count(&self, is_write: bool) {
+        if is_write { &self.writes } else { &self.reads }.fetch_add(1, Ordering::Relaxed);
+    }
+}
 
 impl Cluster {
     pub fn describe(&self) -> ProbeResponse {
@@ -31,6 +44,8 @@ impl Cluster {
             disk_bytes: disk.bytes,
             disk_free_bytes: disk.free_bytes,
             disk_reserve_bytes: disk.reserve_bytes,
+            reads: self.traffic.reads.load(Ordering::Relaxed),
+            writes: self.traffic.writes.load(Ordering::Relaxed),
             clock_ms: wall_clock_ms(),
             certificate_expires_at_ms: self.certificates().map(|it| it.expires_at_ms()).min(),
         }

@@ -1,6 +1,7 @@
-//! The client port's HTTP: `/v1/…` in JSON, and `/mcp`. Like gRPC, it knows no rule.
+//! The client port's HTTP: `/v1/…` in JSON, `/mcp`, and the console. Like gRPC, it knows no rule.
 
 mod calls;
+mod console;
 mod events;
 pub mod from_json;
 mod mcp;
@@ -50,6 +51,7 @@ pub fn routes(service: Arc<Service>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn(origin::guard))
         .with_state(service)
+        .merge(console::routes())
 }
 
 /// A request whose token has passed. Its body is not read before that.

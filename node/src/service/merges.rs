@@ -154,7 +154,7 @@ impl Service {
     }
 
     /// A path's version and value at a revision, or 0 and none.
-    async fn value(
+    pub(super) async fn value(
         &self,
         caller: &Caller,
         case_id: &str,

@@ -4,11 +4,13 @@ mod backups;
 mod barrier;
 mod briefings;
 mod claims;
+mod differences;
 mod merges;
 mod operating;
 mod poll;
 mod proposer;
 mod quotas;
+mod searches;
 mod shares;
 mod standing;
 mod transit;
@@ -27,7 +29,7 @@ use blackboard_proto::{
 use foldhash::HashMap;
 use parking_lot::Mutex;
 pub use shares::{Holder, Shares, Slot};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 pub use transit::Transit;
 pub use wakeups::Wakeups;
 
@@ -50,6 +52,8 @@ pub struct Service {
     read_slots: Shares,
     session_slots: Shares,
     merge_slots: Shares,
+    search_slots: Shares,
+    ranking: Arc<Semaphore>,
     /// Each is held while the texts of one of its tenant's merges are compared.
     comparing: Mutex<HashMap<TenantId, Arc<tokio::sync::Mutex<()>>>>,
     /// The admin token that this node was started with.
@@ -77,6 +81,8 @@ impl Service {
             read_slots: Shares::new(limits::QUEUED_READS),
             session_slots: Shares::new(limits::SESSIONS),
             merge_slots: Shares::new(limits::MERGES),
+            search_slots: Shares::new(limits::SEARCHES),
+            ranking: Semaphore::new(limits::RANKING_THREADS).into(),
             comparing: Mutex::default(),
             administrator,
             cluster,
@@ -120,7 +126,7 @@ impl Service {
     }
 
     pub async fn call(&self, caller: &Caller, operation: Operation) -> Outcome {
-        let name = operation.name();
+        let (name, is_write) = (operation.name(), operation.writes());
         let started = (!matches!(operation, Operation::Poll(_)) && operation.patience_ms() == 0)
             .then(Instant::now);
         started.into_iter().for_each(|now| self.cluster.callers.note_call(caller, now));
@@ -128,6 +134,7 @@ impl Service {
         let code = outcome.as_ref().map_or_else(|error| error.code().as_str_name(), |_| "OK");
         metrics::counter!(monitor::REQUESTS, "operation" => name, "code" => code).increment(1);
         if let Some(started) = started {
+            self.cluster.traffic.count(is_write);
             metrics::histogram!(monitor::REQUEST_SECONDS, "operation" => name)
                 .record(started.elapsed());
         }
@@ -150,6 +157,9 @@ impl Service {
                 Box::pin(self.wait_for_reply(caller, it.clone())).await
             }
             Operation::ListAgents(_) => Box::pin(self.list_agents(caller)).await,
+            Operation::Search(it) => Box::pin(self.search(caller, it.clone())).await,
+            Operation::GetConnections(it) => Box::pin(self.connections(caller, it.clone())).await,
+            Operation::DiffArtifact(it) => Box::pin(self.diff(caller, it.clone())).await,
             Operation::Brief(it) => Box::pin(self.brief(caller, it.clone())).await,
             Operation::CheckIn(it) => Box::pin(self.check_in(caller, it.clone())).await,
             operation @ Operation::Write(_) if operation.patience_ms() > 0 => {

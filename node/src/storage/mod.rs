@@ -8,6 +8,7 @@
 //! ```text
 //! log/        Raft's entries, its vote, and how far it has purged
 //! state-N/    the machine's keys; installing a snapshot makes the next N
+//! search/     the search indexes, which are made again if they are lost
 //! scratch/    snapshots, which are checkpoints of the state
 //! scrubbed    how many of the machine's purges have been cleared out of these files
 //! ```
@@ -63,7 +64,7 @@ impl Store {
 }
 
 /// Bulk writing takes a core for tens of milliseconds, which calls should not have to wait out.
-fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let yielding = || {
         // Elsewhere this would lower the whole process.
         if cfg!(target_os = "linux") {

@@ -34,6 +34,7 @@ fn tar(flags: &str, archive: &Path, folder: &Path) {
         tar.args([
             "--exclude=LOG*",
             "--exclude=scratch",
+            "--exclude=search",
             "--owner=0",
             "--group=0",
             "identity.json",

@@ -1,11 +1,14 @@
-//! The ways in that are not gRPC: HTTP, MCP and the runners, on real nodes.
+//! The ways in that are not gRPC: HTTP, MCP, the runners, search and the console, on real nodes.
 
 mod agents;
+mod console;
 mod exposure;
 mod http;
+mod meaning;
 mod outside;
 mod parity;
 mod runners;
+mod search;
 mod tools;
 mod wrapping;
 

@@ -13,10 +13,10 @@ use tokio::{
 
 use crate::{Board, attempt, printed};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 impl Board {
-    fn outside(&self, program: &str, token: &Token) -> Command {
+    pub fn outside(&self, program: &str, token: &Token) -> Command {
         let mut command = self.cluster.command(program, token).unwrap();
         command.env("BLACKBOARD_ADMIN_TOKEN", self.cluster.admin_token.reveal());
         command

@@ -19,7 +19,7 @@ use crate::{
 
 pub fn authorize(author: &Agent, action: TaskAction) -> Result<(), Error> {
     match action {
-        TaskAction::Approve | TaskAction::Reject => {
+        TaskAction::Approve | TaskAction::Reject | TaskAction::Revoke => {
             author.require(author.grants.sign_off, "sign_off")
         }
         action if action.is_holders() => author.require(author.grants.work, "work"),
@@ -57,6 +57,12 @@ pub fn apply(
         }
         (Approve, Review) => Completed,
         (Fail | Release, _) | (Reject, Review) => return give_back(state, draft, task, update),
+        (Revoke, from) if from.is_held() => {
+            let note = format!("it was taken from {}. {}", task.holder, update.text);
+            let release = UpdateTask::new(task.id, Release, note.trim_end());
+            return give_back(state, draft, task, release);
+        }
+        (Revoke, _) => return Err(task.cannot("be released")),
         (Cancel, Pending | Claimed | Working | Blocked | Review) => Cancelled,
         (Retry, Failed | Cancelled) => {
             task.attempts = 0;

@@ -1,0 +1,281 @@
+//! Which of an index's entries a searcher may be shown. The state decides that, at the time of the search.
+//!
+//! An entry shows in its own case. If that is out of scope, it may still show in a fork that has
+//! inherited it. Of an artifact only the newest version shows, and of a finding none once it has expired.
+
+use std::ops::RangeInclusive;
+
+use blackboard_proto::{
+    Connection, Conversation, Entry, EntryKind, Error, GetConnectionsRequest,
+    GetConnectionsResponse, Item, Link, Relation, entry::Body, search_request::Scope,
+};
+use itertools::Itertools;
+
+use crate::{
+    ApplicationId, Caller, Fault, View,
+    access::Reader,
+    failure::{Failure, separate},
+    findings,
+    history::{History, no_revision},
+    ids::Position,
+    keys,
+    names::Name,
+    sources::{self, Searchable, Source},
+    tasks::Tasks,
+    view::{Records, decode},
+};
+
+/// The cases under a searcher's prefixes that are looked at for being forks of others.
+const MOST_FORKS: usize = 256;
+
+/// The scope of one search.
+#[derive(Clone, Debug)]
+pub struct Sight {
+    /// The application, when the search began.
+    pub application: Searchable,
+    /// Every case under one of these is in scope.
+    pub prefixes: Vec<String>,
+    windows: Vec<Window>,
+}
+
+/// A case in scope, and one whose entries it shows up to a revision: itself, or an ancestor.
+#[derive(Clone, Debug)]
+struct Window {
+    case_id: String,
+    source_id: String,
+    through: u64,
+}
+
+/// See [`Sight`].
+pub fn sight(
+    view: &impl View,
+    caller: &Caller,
+    scope: &Option<Scope>,
+    conversation: &Option<Conversation>,
+) -> Result<Result<Sight, Error>, Fault> {
+    separate(caller.as_in(view, |caller, _| Sight::new(view, caller, scope, conversation)))
+}
+
+impl Sight {
+    pub(crate) fn new(
+        view: &impl View,
+        caller: &Caller,
+        scope: &Option<Scope>,
+        conversation: &Option<Conversation>,
+    ) -> Result<Self, Failure> {
+        let (case_id, prefix) = match scope {
+            Some(Scope::CaseId(case_id)) => (Some(&**case_id), ""),
+            Some(Scope::CasePrefix(prefix)) => (None, &**prefix),
+            None => (None, ""),
+        };
+        let reader = caller.reader(case_id, conversation)?;
+        let id = reader.application.id;
+        let application = sources::searchable(view, id)?.expect("a reader's application is there");
+        let mut sight = Self { application, prefixes: Vec::new(), windows: Vec::new() };
+        if let Some(case_id) = case_id {
+            sight.add_windows(&History::for_reader(view, &reader, case_id)?);
+            return Ok(sight);
+        }
+        sight.prefixes = reader.grants.within(prefix).into_iter().map(String::from).collect();
+        let narrow = sight.prefixes.iter().filter(|it| !it.is_empty());
+        let heads = narrow.flat_map(|it| view.scan(keys::cases(id, it))).take(MOST_FORKS);
+        for (key, value) in heads.try_collect::<_, Vec<_>, _>()? {
+            sight.add_windows(&History::new(view, id, &keys::name(&key), decode(&value)?)?);
+        }
+        Ok(sight)
+    }
+
+    /// The cases whose entries may show, besides those under the prefixes.
+    pub fn cases(&self) -> impl Iterator<Item = &str> {
+        self.windows.iter().map(|it| &*it.source_id).unique()
+    }
+
+    /// The revisions that show, of those of the same case, kind, and path or finding as the entry at
+    /// `position`. Versions after the position `as_of` do not count, since the index lacks them.
+    pub fn revisions(
+        &self,
+        view: &impl View,
+        position: u64,
+        as_of: u64,
+    ) -> Result<Vec<RangeInclusive<u64>>, Fault> {
+        let Some(entry) = self.stored(view, position)? else { return Ok(Vec::new()) };
+        Ok(self.showings(view, &entry, as_of)?.into_iter().map(|it| it.1).collect())
+    }
+
+    /// The entry at a position, if it shows and the caller may still read it.
+    pub fn show(
+        &self,
+        view: &impl View,
+        caller: &Caller,
+        position: u64,
+        as_of: u64,
+    ) -> Result<Result<Option<(Item, Source)>, Error>, Fault> {
+        separate(caller.as_in(view, |caller, _| {
+            let Some(entry) = self.stored(view, position)? else { return Ok(None) };
+            let showings = self.showings(view, &entry, as_of)?;
+            let Some((case_id, _)) = showings.iter().find(|it| it.1.contains(&entry.revision))
+            else {
+                return Ok(None);
+            };
+            let reader = caller.reader(Some(case_id), &None)?;
+            let history = History::for_reader(view, &reader, case_id)?;
+            let entry = history.entry(view, Position(position))?;
+            let (item, content) = (
+                item(view, &history, &entry)?,
+                sources::content(view, self.application.id, &entry)?,
+            );
+            Ok(Some((item, Source { entry, content, links: Vec::new(), is_replaced: false })))
+        }))
+    }
+
+    fn covers(&self, case_id: &str) -> bool {
+        self.prefixes.iter().any(|it| case_id.starts_with(it))
+    }
+
+    fn add_windows(&mut self, history: &History) {
+        let (mut source_id, mut through) = (history.case_id, u64::MAX);
+        for case in [&history.head].into_iter().chain(&history.ancestors) {
+            // A parent that is in scope shows its entries itself.
+            if !self.covers(source_id) {
+                self.windows.push(Window {
+                    case_id: history.case_id.into(),
+                    source_id: source_id.into(),
+                    through,
+                });
+            }
+            let Some(origin) = &case.origin else { break };
+            (source_id, through) = (&origin.parent_id, through.min(origin.revision));
+        }
+    }
+
+    fn stored(&self, view: &impl View, position: u64) -> Result<Option<Entry>, Fault> {
+        view.record(&keys::entry(self.application.id, Position(position)))
+    }
+
+    /// Each case that shows entries like this one, and which of their revisions it shows.
+    fn showings(
+        &self,
+        view: &impl View,
+        entry: &Entry,
+        as_of: u64,
+    ) -> Result<Vec<(String, RangeInclusive<u64>)>, Fault> {
+        let is_inherited = matches!(
+            entry.kind(),
+            Some(EntryKind::Observation | EntryKind::Artifact | EntryKind::Finding)
+        );
+        let windows = (self.windows.iter())
+            .filter(|it| {
+                it.source_id == entry.case_id && (is_inherited || it.case_id == it.source_id)
+            })
+            .map(|it| (&it.case_id, it.through));
+        let (now_ms, mut showings) = (view.cluster()?.time_ms, Vec::new());
+        for (case_id, through) in self
+            .covers(&entry.case_id)
+            .then_some((&entry.case_id, u64::MAX))
+            .into_iter()
+            .chain(windows)
+        {
+            let history = History::load(view, self.application.id, case_id)?;
+            let newest = history.head.revision;
+            let revisions = match &entry.body {
+                _ if history.head.check_access(now_ms).is_err() => None,
+                Some(Body::Artifact(it)) => {
+                    let mut versions = history.versions(view, Name::Artifact(&it.path), newest);
+                    let version = versions
+                        .find(|it| !it.as_ref().is_ok_and(|it| it.position > as_of))
+                        .transpose()?;
+                    version
+                        .filter(|it| !it.deleted && it.revision <= through)
+                        .map(|it| it.revision..=it.revision)
+                }
+                Some(Body::Finding(it)) => findings::find(view, &history, it.finding_id, newest)?
+                    .filter(|it| !findings::has_expired(it, now_ms))
+                    .map(|_| 0..=through),
+                _ => Some(0..=through),
+            };
+            showings.extend(revisions.map(|it| (case_id.clone(), it)));
+        }
+        Ok(showings)
+    }
+}
+
+/// The item and what it points to. The node adds what points to it, which only its index knows.
+pub(crate) fn connections(
+    view: &impl View,
+    reader: &Reader,
+    GetConnectionsRequest { case_id, revision, .. }: &GetConnectionsRequest,
+) -> Result<GetConnectionsResponse, Failure> {
+    let history = History::for_reader(view, reader, case_id)?;
+    let entry = history
+        .at(view, *revision)?
+        .ok_or_else(|| no_revision(*revision, history.head.revision))?;
+    let entry = history.at(view, entry.item_id())?.unwrap_or(entry);
+    let (mut result, mut links) = (None, entry.links());
+    if entry.task().is_some() {
+        let task = Tasks::of(&history).known(view, entry.revision)?;
+        let dependency = |&revision| Link { relation: Relation::DependsOn, case_id: "", revision };
+        links = task.terms.depends_on.iter().map(dependency).collect();
+        if task.result > 0 {
+            links.extend(result.insert(history.entry(view, Position(task.result))?).links());
+        }
+    }
+    let mut outgoing = Vec::new();
+    for Link { relation, case_id: other, revision } in links {
+        // An entry's references to cases that the reader may not see are gone already.
+        let Ok(history) = separate(History::for_reader(
+            view,
+            reader,
+            if other.is_empty() { case_id } else { other },
+        ))?
+        else {
+            continue;
+        };
+        if let Some(target) = history.at(view, revision)? {
+            outgoing.push(Connection {
+                relation: relation.into(),
+                item: Some(item(view, &history, &target)?),
+            });
+        }
+    }
+    Ok(GetConnectionsResponse {
+        item: Some(item(view, &history, &entry)?.into()),
+        outgoing,
+        ..Default::default()
+    })
+}
+
+/// The position of a revision of a case that is open.
+pub fn position_of(
+    view: &impl View,
+    id: ApplicationId,
+    case_id: &str,
+    revision: u64,
+) -> Result<Option<u64>, Fault> {
+    Ok(sources::target(view, &History::load(view, id, case_id)?, "", revision)?
+        .map(|it| it.position))
+}
+
+fn item(view: &impl View, history: &History, entry: &Entry) -> Result<Item, Fault> {
+    let first = (entry.item_id() != entry.revision)
+        .then(|| history.at(view, entry.item_id()))
+        .transpose()?
+        .flatten();
+    let title = match &first.as_ref().unwrap_or(entry).body {
+        Some(Body::Observation(it)) => &it.tool,
+        Some(Body::Artifact(it)) => &it.path,
+        Some(Body::Task(it)) => it.task.as_ref().map_or("", |it| &it.title),
+        Some(Body::Finding(it)) => it.finding.as_ref().map_or("", |it| &it.title),
+        Some(Body::Message(it)) => it.message.as_ref().map_or("", |it| &it.to),
+        Some(Body::Plan(it)) => &it.name,
+        _ => "",
+    };
+    Ok(Item {
+        case_id: entry.case_id.clone(),
+        revision: entry.revision,
+        kind: entry.kind().unwrap_or(EntryKind::Case).into(),
+        item_id: entry.item_id(),
+        author: entry.author.clone(),
+        recorded_at_ms: entry.recorded_at_ms,
+        title: title.into(),
+    })
+}
