@@ -189,7 +189,7 @@ impl Claim {
                 None => return,
             }
         }
-        std::future::pending().await
+        std::future::pending::<()>().await;
     }
 
     /// Stops renewing, and leaves the claim to whoever gets the token.

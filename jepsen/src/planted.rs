@@ -119,8 +119,8 @@ const BUGS: [Bug; 8] = [
         faults: &[Fault::Kill],
         edits: &[(
             "node/src/cluster/scrub.rs",
-            "self.scrub().await?;",
-            "if finished == 0 { self.scrub().await?; }",
+            "try_join!(self.scrub(),",
+            "try_join!(async { if finished == 0 { self.scrub().await } else { Ok(()) } },",
         )],
     },
 ];

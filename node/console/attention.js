@@ -51,7 +51,8 @@ export function sortOut(page, work, agents) {
       const silence = silences.get(task.holder);
       const isSilent = HELD.includes(task.state) && silence > SILENT_MS;
       const group = rows[task.state] ?? (isSilent ? rows.silent : rows.moving);
-      const remark = isSilent && [name(task.holder), ` has made no call for ${duration(silence)}.`];
+      const remark =
+        isSilent && h("p.remark", name(task.holder), ` has made no call for ${duration(silence)}.`);
       if (group.length < TASKS) group.push(taskRow(page, case_id, task, remark));
     }
   }

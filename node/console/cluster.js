@@ -40,7 +40,7 @@ export async function cluster({ call }) {
     "Lag",
     "Writes/s",
     "Reads/s",
-    "Stored",
+    "Tables",
     "Disk free",
     "Version",
   ];
@@ -84,7 +84,8 @@ function rate(before, after, now) {
 
 /** @param {"reads" | "writes"} key */
 function chart(key) {
-  const values = samples.map((it) => it[key]);
+  // A line needs two points.
+  const values = [...samples.slice(0, 1), ...samples].map((it) => it[key]);
   const peak = Math.max(0, ...values);
   const step = WIDTH / Math.max(1, values.length - 1);
   const points = values.map(

@@ -51,7 +51,7 @@ const TELLINGS = {
       `${DEEDS[update.action]} `,
       link(to({ tab: "tasks", item: update.task_id }), `task ${update.task_id}`),
       " ",
-      task ? quoted(task.title) : badge(state),
+      task ? quoted(task.title) : ["review", "failed"].includes(state) && badge(state),
     ],
     update.text || task?.description,
   ],

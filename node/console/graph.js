@@ -30,7 +30,7 @@ export function graph(tasks, chosenId) {
   const boxes = tasks.map((it) => box(it, place(it), it.task_id === chosenId));
   const arrows = tasks.flatMap((task) => needs(task).map((it) => arrow(place(it), place(task))));
   const width = heights.length * (WIDTH + GAP_X) - GAP_X + 2 * MARGIN;
-  const height = Math.max(...heights) * (HEIGHT + GAP_Y) - GAP_Y + 2 * MARGIN;
+  const height = Math.max(...heights) * (HEIGHT + GAP_Y);
   return h(
     "div.graph",
     svg("svg", { width, height, role: "group", "aria-label": "The task graph" }, arrows, boxes),
@@ -56,11 +56,17 @@ function box({ task_id, terms, state, holder, lease_expires_at_ms }, { x, y }, i
   );
 }
 
-/** @param {{x: number, y: number}} from @param {{x: number, y: number}} to */
+/**
+ * One that skips a column runs between the rows, so that it touches no other task.
+ * @param {{x: number, y: number}} from @param {{x: number, y: number}} to
+ */
 function arrow(from, to) {
-  const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x - 1, to.y + HEIGHT / 2];
-  const bend = x2 - GAP_X;
-  return svg("path", {
-    d: `M${x1} ${y1}H${bend}C${bend + 24} ${y1} ${x2 - 28} ${y2} ${x2} ${y2}m-6 -4l6 4l-6 4`,
-  });
+  const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
+  const curve = (x, y, toY) => `C${x + GAP_X / 2} ${y} ${x + GAP_X / 3} ${toY} ${x + GAP_X} ${toY}`;
+  const lane = y1 + ((y2 < y1 ? -1 : 1) * (HEIGHT + GAP_Y)) / 2;
+  const way =
+    x2 - x1 === GAP_X
+      ? curve(x1, y1, y2)
+      : `${curve(x1, y1, lane)}H${x2 - GAP_X}${curve(x2 - GAP_X, lane, y2)}`;
+  return svg("path", { d: `M${x1} ${y1}${way}m-7 -4l6 4l-6 4` });
 }

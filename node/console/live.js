@@ -58,7 +58,7 @@ export async function follow(view, page, draw, signal) {
 export function report(cause) {
   lostAt = cause ? (lostAt ?? new Date()) : undefined;
   const since = `Lost the cluster at ${lostAt?.toLocaleTimeString()}.`;
-  const advice = ` What you see may be out of date. Trying again: ${cause}.`;
+  const advice = ` This page may be out of date, and keeps trying: ${cause}.`;
   update(trouble, cause && h("p", h("strong", since), advice));
 }
 

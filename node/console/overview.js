@@ -95,10 +95,10 @@ async function likelyCases(call) {
 }
 
 /** @param {Data} statistics */
-function statistics({ cases, entries, stored_bytes, recorded }) {
+function statistics({ entries, stored_bytes, recorded }) {
   return tiles([
-    ["Cases", figure(cases)],
     ["Entries", figure(entries)],
+    ["Observations", figure(recorded.observations)],
     ["Tasks completed", `${figure(recorded.completed_tasks)} of ${figure(recorded.tasks)}`],
     ["Findings", figure(recorded.findings)],
     ["Messages", figure(recorded.messages)],

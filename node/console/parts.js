@@ -42,7 +42,13 @@ export const facts = (...all) =>
   );
 
 /** What an agent wrote, with its line breaks. @param {string | undefined} text */
-export const prose = (text) => text && h("p.prose", { dir: "auto" }, text);
+export function prose(text) {
+  if (!text) return null;
+  const isLong = text.length > 1000 || text.split("\n").length > 12;
+  return isLong
+    ? h("p.prose.long", { dir: "auto", tabindex: 0 }, text)
+    : h("p.prose", { dir: "auto" }, text);
+}
 
 /** @type {(text: Child) => Element} */
 export const empty = (text) => h("p.empty", text);

@@ -107,8 +107,7 @@ async function details(page, id, past) {
   const note = (it) =>
     h("li", name(it.author), h("span.dim", ` ${DEEDS[it.action]} it`), prose(it.text));
   return chosen(page, id, [
-    h("ul", taskRow(page, page.caseId, task)),
-    prose(terms.description),
+    h("ul", taskRow(page, page.caseId, task, prose(terms.description))),
     facts(
       ["created by ", name(task.creator)],
       terms.type && h("bdi", terms.type),
@@ -123,6 +122,7 @@ async function details(page, id, past) {
 export function taskRow(page, caseId, task, remark) {
   const { task_id, terms, state, holder, attempts, lease_expires_at_ms } = task;
   const isTroubled = ["blocked", "failed"].includes(state) || (state === "pending" && attempts > 0);
+  const word = isTroubled ? task.notes.findLast((it) => it.text)?.text : task.result?.text;
   const href = page.caseId
     ? changed({ item: task_id })
     : caseAddress(caseId, { tab: "tasks", item: task_id });
@@ -131,8 +131,8 @@ export function taskRow(page, caseId, task, remark) {
     // What was typed for one attempt never goes to the next.
     { "data-key": `task ${task_id} ${state} ${attempts} ${holder} ${caseId}` },
     h("p", badge(state), " ", link(href, terms.title), h("span.dim", ` task ${task_id}`)),
-    remark && h("p.remark", remark),
-    prose(isTroubled ? task.notes.findLast((it) => it.text)?.text : task.result?.text),
+    remark,
+    word && h("div.word", prose(word)),
     facts(
       !page.caseId && caseLink(caseId),
       holder && [HELD.includes(state) ? "held by " : "done by ", name(holder)],

@@ -86,7 +86,7 @@ async fn persistently<T, F: IntoFuture<Output = Result<T>>>(call: impl Fn() -> F
     loop {
         match call().await {
             Err(error) if error.is_retryable() => {
-                tokio::time::sleep(Duration::from_millis(100)).await
+                tokio::time::sleep(Duration::from_millis(100)).await;
             }
             outcome => return outcome,
         }

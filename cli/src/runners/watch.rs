@@ -29,7 +29,7 @@ pub async fn run(shell: &Shell, line: &str, flags: &Watch) -> Result<()> {
     let follower = client.follower(&cursor);
     match interests.is_empty() {
         true => {
-            drop(client.call(WaitRequest { cursor: cursor.clone(), ..Default::default() }).await?)
+            drop(client.call(WaitRequest { cursor: cursor.clone(), ..Default::default() }).await?);
         }
         false => follower.follow(interests).await?,
     }

@@ -160,7 +160,7 @@ impl Job {
             () = self.claim.overdue() => return,
         }
         if self.has_completed().await {
-            pending().await
+            pending::<()>().await;
         }
     }
 

@@ -27,10 +27,10 @@ pub async fn run(verb: Looking, shell: &Shell) -> Result<()> {
             output.print(&search::connections(shell.current(case)?.connections(revision).await?));
         }
         Looking::Activity { prefix } => {
-            output.print(&search::activity(shell.plain_agent()?.activity(&prefix).await?))
+            output.print(&search::activity(shell.plain_agent()?.activity(&prefix).await?));
         }
         Looking::Console { identity, no_browser } => {
-            console::open(shell, &identity, !no_browser).await?
+            console::open(shell, &identity, !no_browser).await?;
         }
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::{
 use itertools::Itertools;
 use tantivy::{
     IndexReader, IndexSettings, IndexWriter, ReloadPolicy, Term,
+    index::SegmentComponent,
     indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy},
 };
 use xxhash_rust::xxh3::xxh3_64;
@@ -49,6 +50,10 @@ impl Index {
         let progress = metas.payload.as_deref().map_or(Some(Progress::default()), Progress::parse);
         let progress = progress.filter(|it| it.indexed > 0 || metas.segments.is_empty());
         let progress = progress.ok_or_else(|| damaged("the note of its progress"))?;
+        // tantivy takes a segment whose positions are gone for one that never had any.
+        for name in metas.segments.iter().map(|it| it.relative_path(SegmentComponent::Positions)) {
+            fs::metadata(folder.join(name))?;
+        }
         let live = metas.segments.iter().map(|it| it.id().uuid_string()).collect_vec();
         for file in fs::read_dir(folder)? {
             let name = file?.file_name().to_string_lossy().into_owned();

@@ -7,7 +7,7 @@ use blackboard_proto::Span;
 use itertools::Itertools;
 use tantivy::{
     Searcher, Term,
-    query::{BooleanQuery, BoostQuery, Occur, PhraseQuery, Query, TermQuery},
+    query::{BooleanQuery, Occur, PhraseQuery, Query, TermQuery},
     schema::{Field, IndexRecordOption},
     snippet::{SnippetGenerator, collapse_overlapped_ranges},
     tokenizer::{Language, SimpleTokenizer, StopWordFilter, TextAnalyzer},
@@ -20,7 +20,6 @@ use crate::{
     words::{analyzer, stands_alone},
 };
 
-const TITLE_WEIGHT: f32 = 2.0;
 const SNIPPET_BYTES: usize = 240;
 
 /// Terms that must stand in a row.
@@ -56,10 +55,7 @@ impl Words {
 
     pub(crate) fn query(&self) -> Box<dyn Query> {
         let any = |phrases: &BTreeSet<Phrase>| {
-            let in_either = |it| {
-                let in_title = BoostQuery::new(in_a_row(FIELDS.title, it), TITLE_WEIGHT);
-                [in_a_row(FIELDS.body, it), Box::new(in_title)]
-            };
+            let in_either = |it| [in_a_row(FIELDS.body, it), in_a_row(FIELDS.title, it)];
             Box::new(BooleanQuery::union(phrases.iter().flat_map(in_either).collect()))
                 as Box<dyn Query>
         };

@@ -5,7 +5,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::BinaryHeap,
+    collections::{BinaryHeap, hash_map::Entry},
     ops::{Bound, Range, RangeInclusive},
 };
 
@@ -86,9 +86,9 @@ impl Snapshot {
             let (ranked, mut best) =
                 (self.rank(&*weight, target, filter, &verdicts, depth)?, Vec::new());
             for it in &ranked {
-                if !verdicts.contains_key(&it.group) {
+                if let Entry::Vacant(unknown) = verdicts.entry(it.group) {
                     let Some(verdict) = shown(it.position) else { return Ok(None) };
-                    verdicts.insert(it.group, verdict);
+                    unknown.insert(verdict);
                 }
                 best.extend(may_show(&verdicts, it.group, it.revision).then_some(*it));
                 if best.len() == count {

@@ -10,7 +10,7 @@ const PASSAGE_BYTES: usize = 1000;
 /// Meaning reaches no further into a text than this many. Words reach all of it.
 const MOST_PASSAGES: usize = 64;
 
-/// A match in the title counts for more.
+/// A match in the title adds to one in the body.
 #[derive(Debug, Default)]
 pub struct Text {
     pub title: String,

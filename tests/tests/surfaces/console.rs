@@ -10,6 +10,8 @@ async fn run(scenario: &str, nodes: usize) {
     let mut command = board.outside("node", &board.token);
     command.arg(format!("{ROOT}/tests/clients/console/scenarios.ts")).arg(scenario);
     command.env("PIDS", pids).env("LEADER", board.cluster.leader().await.unwrap().to_string());
+    let settings = ["CHROMIUM", "SCREENSHOTS"];
+    command.envs(settings.into_iter().filter_map(|it| Some((it, std::env::var_os(it)?))));
     // Each step has its own deadline.
     let output = command.output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
