@@ -1,6 +1,6 @@
 # Each target first installs what it needs and finds missing.
 
-.PHONY: demo test test-clients lint install image test-kubernetes bench faults planted setup
+.PHONY: demo test test-python test-clients lint install image test-kubernetes bench faults planted setup
 
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
@@ -8,6 +8,11 @@ demo: setup ## Start three nodes, hand work from one agent to another, and kill 
 
 test: setup ## Run the tests
 	cargo test --locked --workspace
+	$(MAKE) test-python
+
+test-python: setup ## Only those of the Python package
+	cargo build --locked --workspace
+	python=$$(scripts/setup-python dev) && "$$python" -m pytest -ra python/tests
 
 test-clients: setup ## Test with Chromium, the official MCP clients, schemathesis, curl and grpcurl
 	path=$$(scripts/setup-clients) && \
@@ -17,6 +22,9 @@ lint: ## Check the format, and run clippy, ruff, mypy and tsc
 	@scripts/setup --with-protoc
 	path=$$(scripts/setup-clients) && PATH=$$path && \
 	ruff format --check --exclude '*.md' && ruff check && mypy --strict examples && \
+	mypy --strict --ignore-missing-imports --no-warn-unused-ignores bench/recall && \
+	python=$$(scripts/setup-python) && MYPYPATH=python "$$python" -m mypy --strict --follow-untyped-imports \
+	  --untyped-calls-exclude unasync python/blackboard_client python/write_blocking.py bench/python && \
 	prettier --print-width 100 --check node/console tests/clients/console && tsc --project node/console
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- --deny warnings
@@ -42,9 +50,9 @@ test-kubernetes: setup ## Test the image and the manifests on a cluster; takes C
 
 bench: ## Measure against etcd and NATS; ARGS="--help" lists the options
 	@scripts/setup --with-protoc
-	peers=$$(scripts/setup-bench) && \
+	peers=$$(scripts/setup-bench) && python=$$(scripts/setup-python release) && \
 	cargo build --locked --release --package blackboard-node --package blackboard-cli --package blackboard-bench --features peers && \
-	eval "$${CARGO_TARGET_DIR:-target}/release/blackboard-bench $$peers $(ARGS)"
+	eval "$${CARGO_TARGET_DIR:-target}/release/blackboard-bench $$peers --python '$$python' $(ARGS)"
 
 DURATION = 60s
 SEED = 1

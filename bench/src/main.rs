@@ -72,7 +72,7 @@ async fn run(arguments: Arguments) -> anyhow::Result<()> {
                 let measure = async {
                     let bench =
                         Bench::start(system.start(&programs, workload.tls).await?, time).await?;
-                    bench.measure(workload.drive).await
+                    bench.measure(workload.drive, &programs).await
                 };
                 let name = format!("round {}, {}, {system}", round + 1, workload.name);
                 let figures = measure.await.context(name.clone())?;

@@ -183,6 +183,9 @@ fn all() -> impl Iterator<Item = Workload> {
         new("command", "One read by the command line", Drive::Command)
             .on(&[Blackboard, Etcd])
             .target(P50Ms, Times(1.0, &[Etcd])),
+        new("python", "Appends, 64 asyncio agents", Drive::Python { agents: 64 })
+            .on(&[Blackboard, Nats])
+            .target(PerSecond, Times(2.0, &[Nats])),
         tool("mcp", "One read by `blackboard mcp`", true),
         tool("mcp-http", "One read by `/mcp`", false),
         new("find", "Write, then find it", Drive::SearchAfterWrite).on(&[Blackboard]),

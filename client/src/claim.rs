@@ -194,8 +194,22 @@ impl Claim {
 
     /// Stops renewing, and leaves the claim to whoever gets the token.
     pub fn detach(self) -> ClaimToken {
-        self.holding.standing.send_replace(Standing::Over);
+        self.stop_renewing();
         self.holding.token.clone()
+    }
+
+    /// The same, for a claim that is shared. One that is lost stays so.
+    pub fn stop_renewing(&self) {
+        self.leave(Standing::Over);
+    }
+
+    fn leave(&self, standing: Standing) {
+        self.holding.standing.send_if_modified(|it| {
+            matches!(it, Standing::Held(_)) && {
+                *it = standing;
+                true
+            }
+        });
     }
 }
 
@@ -209,12 +223,7 @@ impl std::ops::Deref for Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.holding.standing.send_if_modified(|it| {
-            matches!(it, Standing::Held(_)) && {
-                *it = Standing::Dropped;
-                true
-            }
-        });
+        self.leave(Standing::Dropped);
     }
 }
 

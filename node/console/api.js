@@ -1,7 +1,9 @@
 // Calls to the node that served the page.
 
+import { withPayloadsQuoted } from "./payloads.js";
+
 /** Beyond what a call itself asks to wait. */
-const PATIENCE_MS = 10_000;
+const PATIENCE_MS = 6000;
 const RETRYING_MS = 20_000;
 const MOST_PAGES = 100;
 const PASSING = ["UNAVAILABLE", "OVERLOADED", "OUTCOME_UNKNOWN"];
@@ -28,22 +30,13 @@ export const caller =
         body: JSON.stringify(request),
         signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]),
       });
-      answer = JSON.parse(await response.text(), keepDigits);
+      answer = JSON.parse(withPayloadsQuoted(await response.text()));
     } catch {
       throw new Refusal("OUTCOME_UNKNOWN", "the node that served this page does not answer");
     }
     if (!response.ok) throw new Refusal(answer.code, answer.message);
     return answer;
   };
-
-/**
- * A payload's number may have more digits than JavaScript's.
- * @param {string} _key @param {unknown} value @param {{source?: string}} [context]
- */
-function keepDigits(_key, value, { source = "" } = {}) {
-  const isLong = typeof value === "number" && (source.length > 15 || !Number.isFinite(value));
-  return isLong && String(value) !== source ? /** @type {any} */ (JSON).rawJSON(source) : value;
-}
 
 /**
  * Gathers a listing until it has `most` items. `next` is where to go on, if it has more.

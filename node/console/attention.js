@@ -23,16 +23,19 @@ let settled = new Map();
 export async function openWork(call, cases) {
   /** @param {Data} summary */
   const look = async ({ case_id, revision }) => {
-    if (settled.get(case_id) === revision) return { case_id, revision, begun: [], pending: [] };
-    const [begun, pending] = await Promise.all([
+    if (settled.get(case_id) === revision)
+      return { case_id, revision, begun: [], pending: [], cancelled: [] };
+    const [begun, pending, cancelled] = await Promise.all([
       listTasks(call, case_id, [...HELD, "review", "failed"], TASKS),
       listTasks(call, case_id, ["pending"], 1),
+      listTasks(call, case_id, ["cancelled"], TASKS),
     ]);
     return {
       case_id,
       revision,
       begun: begun.items,
       pending: pending.items,
+      cancelled: cancelled.items,
       hasMore: pending.next !== undefined,
     };
   };
@@ -56,11 +59,28 @@ export function sortOut(page, work, agents) {
       if (group.length < TASKS) group.push(taskRow(page, case_id, task, remark));
     }
   }
+  const stranded = work.flatMap((it) => strandedRows(page, it)).slice(0, TASKS);
   const unclaimed = work.flatMap((it) => unclaimedRows(page, it, agents)).slice(0, TASKS);
   return {
-    stuck: [...rows.review, ...rows.blocked, ...rows.silent, ...rows.failed, ...unclaimed],
+    stuck: [
+      ...rows.review,
+      ...rows.blocked,
+      ...rows.silent,
+      ...rows.failed,
+      ...stranded,
+      ...unclaimed,
+    ],
     moving: rows.moving,
   };
+}
+
+/** Tasks that wait for one that has failed or was cancelled. @param {Page} page @param {Data} work */
+function strandedRows(page, { case_id, begun, pending, cancelled }) {
+  const ended = [...cancelled, ...begun.filter((it) => it.state === "failed")];
+  const ids = new Set(ended.map((it) => it.task_id));
+  return pending
+    .filter((task) => task.terms.depends_on.some((it) => ids.has(it)))
+    .map((it) => taskRow(page, case_id, it));
 }
 
 /** Ready tasks that no agent who is there can take. @param {Page} page @param {Data} work @param {Data[]} agents */

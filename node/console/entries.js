@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { badge, caseLink, facts, link, name, prose, time } from "./parts.js";
+import { indented } from "./payloads.js";
 import { caseAddress } from "./routes.js";
 import { clipped, count, size } from "./words.js";
 
@@ -135,12 +136,12 @@ export function entryRow(entry, { withCase, isWhole } = {}) {
   );
 }
 
-/** @type {(value: unknown) => Element} */
-const json = (value) => h("pre", { tabindex: 0 }, JSON.stringify(value, null, 2));
+/** @type {(payload: string) => Element} */
+const json = (payload) => h("pre", { tabindex: 0 }, indented(payload));
 
 /** @param {Data} observation @param {boolean} [isWhole] */
-function payloads({ arguments: given = {}, result }, isWhole) {
+function payloads({ arguments: given = "{}", result = "null" }, isWhole) {
   if (isWhole) return [h("h3", "Arguments"), json(given), h("h3", "Result"), json(result)];
-  const brief = (value) => clipped(JSON.stringify(value), BRIEF_CHARACTERS / 2);
+  const brief = (payload) => clipped(payload, BRIEF_CHARACTERS / 2);
   return h("p.payload", h("bdi.dim", brief(given)), " → ", h("bdi", brief(result)));
 }

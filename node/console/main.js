@@ -119,7 +119,9 @@ function drawHeader(shown) {
 addEventListener("hashchange", show);
 addEventListener("acted", show);
 addEventListener("keydown", (event) => {
-  const isTyping = /** @type {Element} */ (event.target).matches("input, textarea, select");
+  const isTyping = /** @type {Element} */ (event.target).matches(
+    "input:not([type=range]), textarea, select",
+  );
   if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   if (current().name === "search") main.querySelector("input")?.focus();

@@ -87,7 +87,7 @@ async function results({ call, route }) {
 }
 
 /** @param {Data} hit */
-function hitRow({ item, snippet, highlights }) {
+function hitRow({ item, snippet, highlights, by_meaning_only }) {
   const bytes = new TextEncoder().encode(snippet);
   const text = (start, end) => new TextDecoder().decode(bytes.subarray(start, end));
   const marked = highlights.map(({ start, end }, index) => [
@@ -99,6 +99,7 @@ function hitRow({ item, snippet, highlights }) {
     h(
       "p",
       badge(item.kind),
+      item.state && [" ", badge(item.state)],
       " ",
       link(
         itemAddress(item),
@@ -106,6 +107,11 @@ function hitRow({ item, snippet, highlights }) {
       ),
     ),
     snippet && h("p.snippet", { dir: "auto" }, marked, text(highlights.at(-1)?.end ?? 0)),
-    facts(caseLink(item.case_id), name(item.author), time(item.recorded_at_ms)),
+    facts(
+      caseLink(item.case_id),
+      name(item.author),
+      time(item.recorded_at_ms),
+      by_meaning_only && "near in meaning",
+    ),
   );
 }

@@ -71,8 +71,6 @@ pub const HANDSHAKE: Duration = ms(5000);
 pub const HANDSHAKE_COMPLAINTS: NonZero<u32> = NonZero::new(4).unwrap();
 /// Decoding takes about three steps for a field, and the largest manifest has 32,000 fields.
 pub const DECODING_STEPS: usize = 120_000;
-/// The same bound for JSON, outside payloads that stay text.
-pub const JSON_VALUES: usize = 40_000;
 /// The largest write, in base64 or with many escapes.
 pub const JSON_BODY_BYTES: usize = 8 << 20;
 /// The large messages that may be partly received or unread. It is shared out.
@@ -111,11 +109,13 @@ pub const INDEXING_READ_BYTES: usize = 64 << 10;
 pub const INDEXING_PAUSE: Duration = ms(2000);
 /// How long indexing rests after a failure.
 pub const INDEXING_RETRY: Duration = ms(1000);
-/// Above this rate, an index that nobody has searched for so long rests this many times as long as it
-/// works. A low priority is not enough, since cores share their caches and often their circuits.
-pub const BUSY_ENTRIES_PER_SECOND: f64 = 300.0;
+/// Above this rate, judged over at least so long, an index rests unless it has been searched lately. A
+/// low priority is not enough, since cores share their caches and often their circuits.
+pub const BUSY_ENTRIES_PER_SECOND: f64 = 1000.0;
+pub const TRAFFIC_LOOK: Duration = ms(100);
 pub const SEARCH_INTEREST: Duration = ms(600_000);
-pub const INDEXING_YIELD: u32 = 50;
+/// How often an index in use has all its checksums checked.
+pub const INDEX_CHECK: Duration = ms(3_600_000);
 /// With more open than this, the least used is closed.
 pub const OPEN_INDEXES: usize = 16;
 /// The erased cases that one rewriting of an index takes out.

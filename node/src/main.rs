@@ -73,6 +73,8 @@ fn abort_on_panic() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         report(panic);
-        process::abort();
+        if !blackboard_search::is_contained() {
+            process::abort();
+        }
     }));
 }

@@ -14,6 +14,9 @@ pub fn hits(Hits { hits, more, words_only, note }: Hits) -> Plain {
     let hit = |it: &Hit| {
         let mut json = item(&it.item);
         json["snippet"] = it.snippet.clone().into();
+        if it.by_meaning_only {
+            json["by_meaning_only"] = true.into();
+        }
         json
     };
     let lines = hits.iter().flat_map(|it| {
@@ -126,11 +129,14 @@ fn item(item: &Option<Item>) -> Value {
         "author": it.author,
         "recorded_at_epoch": it.recorded_at_ms / 1000,
         "title": it.title,
+        "state": Some(&it.state).filter(|it| !it.is_empty()),
     })
 }
 
 fn line(item: &Option<Item>) -> String {
     let it = item.clone().unwrap_or_default();
     let (when, kind) = (time(it.recorded_at_ms / 1000), it.kind().word());
-    format!("{} #{} {when} {kind} {}: {}", it.case_id, it.revision, author(&it.author), it.title)
+    let state = if it.state.is_empty() { it.state } else { format!(" ({})", it.state) };
+    let (author, title) = (author(&it.author), it.title);
+    format!("{} #{} {when} {kind}{state} {author}: {title}", it.case_id, it.revision)
 }

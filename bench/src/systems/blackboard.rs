@@ -73,6 +73,10 @@ impl Deployment for Nodes {
         Ok(command)
     }
 
+    fn for_python(&self, node: usize) -> Result<([String; 2], Option<&str>)> {
+        Ok((["blackboard".into(), self.cluster.nodes[node].url()], Some(self.token.reveal())))
+    }
+
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {
         Ok(Arc::new(self.cluster.client_of(node, &self.token).case("queue")))
     }

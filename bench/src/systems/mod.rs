@@ -31,6 +31,9 @@ pub struct Programs {
     /// The NATS server
     #[arg(long, default_value = "nats-server", value_name = "FILE")]
     pub nats_server: PathBuf,
+    /// A Python that has our package and nats-py
+    #[arg(long, default_value = "python3", value_name = "FILE")]
+    pub python: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize)]
@@ -97,6 +100,11 @@ pub trait Deployment: Send + Sync {
     /// Its own command line, set to print the case.
     fn read_command(&self, _node: usize, _case: &str) -> Result<Command> {
         bail!("it has no command line here")
+    }
+
+    /// The first two arguments of `python/append.py`, and the token if it takes one.
+    fn for_python(&self, _node: usize) -> Result<([String; 2], Option<&str>)> {
+        bail!("it has no Python client here")
     }
 
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>>;

@@ -112,6 +112,10 @@ impl Deployment for Servers {
         Ok(Arc::new(self.client(nodes[0]).await?))
     }
 
+    fn for_python(&self, node: usize) -> Result<([String; 2], Option<&str>)> {
+        Ok((["nats".into(), format!("nats://{}", self.0.client_address(node))], None))
+    }
+
     async fn queue(&self, node: usize) -> Result<Arc<dyn Queue>> {
         let config = Config {
             name: TASKS.into(),

@@ -1,14 +1,18 @@
-//! What the command line and the tools for models cost one caller.
+//! What the command line, the tools for models and the Python package cost.
 
-use anyhow::{Result, ensure};
+use std::{path::Path, process::Stdio, time::Duration};
+
+use anyhow::{Context, Result, ensure};
 use blackboard_harness::{Http, Mcp};
 use blackboard_load::{
     USUAL_BYTES,
     connection::SHARED_CASE,
     figures::{Figures, Latencies, Metric},
+    ledger,
 };
+use itertools::Itertools;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::{process::Command, time::Instant};
 
 use super::Bench;
 
@@ -53,6 +57,32 @@ impl Bench {
         let [figures, base] = [by_tool, by_crate].map(|it| Figures::default().with_latencies(&it));
         let added_ms = figures.0[&Metric::P50Ms] - base.0[&Metric::P50Ms];
         Ok(figures.with(Metric::AddedMs, added_ms))
+    }
+
+    pub(super) async fn appends_from_python(
+        &self,
+        python: &Path,
+        agents: usize,
+    ) -> Result<Figures> {
+        let (target, token) = self.deployment.for_python(self.nodes[0])?;
+        let seconds = self.time.as_secs_f64();
+        let mut command = Command::new(python);
+        command.args(["-c", include_str!("../../python/append.py")]).args(target);
+        command.args([agents.to_string(), USUAL_BYTES.to_string(), seconds.to_string()]);
+        command.envs(token.map(|it| ("BLACKBOARD_TOKEN", it))).kill_on_drop(true);
+        let output = command.stderr(Stdio::inherit()).output().await?;
+        ensure!(output.status.success(), "Python failed");
+        let (mut latencies, mut count) = (Latencies::default(), 0.0);
+        for line in String::from_utf8(output.stdout)?.lines() {
+            let (case, payload, micros) = line.split(' ').collect_tuple().context("a bad line")?;
+            self.ledger.acknowledge(ledger::fingerprint(case, payload.as_bytes()));
+            if let Ok(micros) = micros.parse() {
+                latencies.record(Duration::from_micros(micros));
+                count += 1.0;
+            }
+        }
+        ensure!(count > 0.0, "nothing was done");
+        Ok(Figures::default().with(Metric::PerSecond, count / seconds).with_latencies(&latencies))
     }
 
     async fn append_one(&self) -> Result<()> {

@@ -24,7 +24,7 @@ use blackboard_load::{
 };
 
 use crate::{
-    systems::{Deployment, NODES},
+    systems::{Deployment, NODES, Programs},
     usage,
 };
 
@@ -43,6 +43,7 @@ pub enum Drive {
     LongQueue { pending: usize },
     Stampede { workers: usize },
     Command,
+    Python { agents: usize },
     Tool { over_stdio: bool },
     Search { entries: usize },
     SearchAfterWrite,
@@ -69,7 +70,7 @@ impl Bench {
         Ok(Self { deployment, ledger: Arc::default(), time, nodes })
     }
 
-    pub async fn measure(mut self, drive: Drive) -> Result<Figures> {
+    pub async fn measure(mut self, drive: Drive, programs: &Programs) -> Result<Figures> {
         let mut figures = match drive {
             Drive::Appends { agents, bytes, via } => self.appends(agents, bytes, via).await,
             Drive::Reads { agents } => self.reads(agents).await,
@@ -83,6 +84,7 @@ impl Bench {
             Drive::Work { workers } => self.work(workers).await,
             Drive::LongQueue { pending } => self.long_queue(pending).await,
             Drive::Stampede { workers } => self.stampede(workers).await,
+            Drive::Python { agents } => self.appends_from_python(&programs.python, agents).await,
             Drive::Command => self.read_by_command().await,
             Drive::Tool { over_stdio } => self.read_by_tool(over_stdio).await,
             Drive::Search { entries } => self.search(entries).await,

@@ -1,13 +1,13 @@
 //! Which of an index's entries a searcher may be shown. The state decides that, at the time of the search.
 //!
-//! An entry shows in its own case. If that is out of scope, it may still show in a fork that has
-//! inherited it. Of an artifact only the newest version shows, and of a finding none once it has expired.
+//! An entry shows in its own case. If that is out of scope or has replaced it, it may still show in a
+//! fork that has inherited it. Of an artifact only the newest version shows, and of a finding none once it has expired.
 
 use std::ops::RangeInclusive;
 
 use blackboard_proto::{
     Connection, Conversation, Entry, EntryKind, Error, GetConnectionsRequest,
-    GetConnectionsResponse, Item, Link, Relation, entry::Body, search_request::Scope,
+    GetConnectionsResponse, Item, Link, Relation, Word, entry::Body, search_request::Scope,
 };
 use itertools::Itertools;
 
@@ -17,9 +17,10 @@ use crate::{
     failure::{Failure, separate},
     findings,
     history::{History, no_revision},
-    ids::Position,
+    ids::{CaseNumber, Position},
     keys,
     names::Name,
+    records::Case,
     sources::{self, Searchable, Source},
     tasks::Tasks,
     view::{Records, decode},
@@ -27,6 +28,10 @@ use crate::{
 
 /// The cases under a searcher's prefixes that are looked at for being forks of others.
 const MOST_FORKS: usize = 256;
+/// The forks of a case that are asked whether they keep a version that it has replaced.
+const MOST_HEIRS: usize = 64;
+/// Of a goal, as a title.
+const TITLE_BYTES: usize = 100;
 
 /// The scope of one search.
 #[derive(Clone, Debug)]
@@ -167,15 +172,15 @@ impl Sight {
             .filter(|it| {
                 it.source_id == entry.case_id && (is_inherited || it.case_id == it.source_id)
             })
-            .map(|it| (&it.case_id, it.through));
+            .map(|it| (it.case_id.clone(), it.through));
+        let own = self.covers(&entry.case_id).then(|| (entry.case_id.clone(), u64::MAX));
+        let heirs = match (&own, entry.artifact()) {
+            (Some(_), Some(it)) => self.heirs(view, &entry.case_id, &it.path)?,
+            _ => Vec::new(),
+        };
         let (now_ms, mut showings) = (view.cluster()?.time_ms, Vec::new());
-        for (case_id, through) in self
-            .covers(&entry.case_id)
-            .then_some((&entry.case_id, u64::MAX))
-            .into_iter()
-            .chain(windows)
-        {
-            let history = History::load(view, self.application.id, case_id)?;
+        for (case_id, through) in own.into_iter().chain(windows).chain(heirs) {
+            let history = History::load(view, self.application.id, &case_id)?;
             let newest = history.head.revision;
             let revisions = match &entry.body {
                 _ if history.head.check_access(now_ms).is_err() => None,
@@ -196,6 +201,34 @@ impl Sight {
             showings.extend(revisions.map(|it| (case_id.clone(), it)));
         }
         Ok(showings)
+    }
+
+    /// The forks in scope that may have an older version of a path, each with its last inherited revision.
+    fn heirs(
+        &self,
+        view: &impl View,
+        case_id: &str,
+        path: &str,
+    ) -> Result<Vec<(String, u64)>, Fault> {
+        let id = self.application.id;
+        let history = History::load(view, id, case_id)?;
+        if history.versions(view, Name::Artifact(path), history.head.revision).nth(1).is_none() {
+            return Ok(Vec::new());
+        }
+        let (mut parents, mut heirs) = (vec![(history.head.number, u64::MAX)], Vec::new());
+        while let Some((parent, through)) = parents.pop() {
+            for found in
+                view.scan(keys::forks(id, CaseNumber(parent))).take(MOST_HEIRS - heirs.len())
+            {
+                let fork_id = keys::forked(&found?.0);
+                let head: Case = view.required(&keys::case(id, &fork_id))?;
+                let through = through.min(head.inherited());
+                parents.push((head.number, through));
+                heirs.push((fork_id, through));
+            }
+        }
+        heirs.retain(|it| self.covers(&it.0));
+        Ok(heirs)
     }
 }
 
@@ -267,7 +300,20 @@ fn item(view: &impl View, history: &History, entry: &Entry) -> Result<Item, Faul
         Some(Body::Finding(it)) => it.finding.as_ref().map_or("", |it| &it.title),
         Some(Body::Message(it)) => it.message.as_ref().map_or("", |it| &it.to),
         Some(Body::Plan(it)) => &it.name,
+        Some(Body::Opening(it)) => {
+            it.goal.lines().next().map_or("", |it| &it[..it.floor_char_boundary(TITLE_BYTES)])
+        }
         _ => "",
+    };
+    let state = match &entry.body {
+        Some(Body::Task(_)) => {
+            Tasks::of(history).find(view, entry.item_id())?.map(|it| it.state().word())
+        }
+        Some(Body::Finding(it)) => {
+            findings::find(view, history, it.finding_id, history.head.revision)?
+                .map(|it| it.state().word())
+        }
+        _ => None,
     };
     Ok(Item {
         case_id: entry.case_id.clone(),
@@ -277,5 +323,6 @@ fn item(view: &impl View, history: &History, entry: &Entry) -> Result<Item, Faul
         author: entry.author.clone(),
         recorded_at_ms: entry.recorded_at_ms,
         title: title.into(),
+        state: state.unwrap_or_default(),
     })
 }

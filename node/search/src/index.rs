@@ -21,7 +21,9 @@ use crate::{
 };
 
 /// A segment this large is merged no further. That bounds a merge's memory, and what an erasure rewrites.
-const SEGMENT_ENTRIES: usize = 50_000;
+const SEGMENT_ENTRIES: usize = 30_000;
+/// Room for one step's entries, so that a step makes one segment. Merges are half the cost of indexing.
+const WRITER_BYTES: usize = 40 << 20;
 
 /// The positions up to which an index has taken entries in, and taken erased cases out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -148,10 +150,11 @@ impl Progress {
 }
 
 fn writer(index: &tantivy::Index) -> Result<IndexWriter> {
-    let writer =
-        index.writer_with_options(IndexWriterOptions::builder().num_merge_threads(1).build())?;
+    let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_BYTES);
+    let writer = index.writer_with_options(options.num_merge_threads(1).build())?;
     let mut policy = LogMergePolicy::default();
     policy.set_max_docs_before_merge(SEGMENT_ENTRIES);
+    policy.set_min_num_segments(12);
     // Else each few searches of a live application would merge its last ten thousand entries again.
     policy.set_min_layer_size(100);
     writer.set_merge_policy(Box::new(policy));

@@ -11,8 +11,10 @@
 //! | `query` | What a user typed, as a query and as highlights |
 //! | `vectors` | Storing and comparing embeddings |
 //! | `index`, `fields`, `files` | Adding, erasing, and noticing damage |
+//! | `containment` | Surviving damage that was not noticed |
 //! | `ranking` | The best matches that may be shown, and blending two rankings |
 
+mod containment;
 mod fields;
 mod files;
 mod index;
@@ -24,6 +26,7 @@ mod text;
 mod vectors;
 mod words;
 
+pub use containment::{contain, is_contained};
 pub use fields::Document;
 pub use index::{Index, Progress};
 pub use query::Words;

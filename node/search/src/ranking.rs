@@ -29,6 +29,9 @@ use crate::{
 /// In a blend, a first place is worth about two at this rank.
 const RANK_OFFSET: f32 = 60.0;
 
+/// Texts that have nothing in common are about this close, or less, in the usual models.
+const LEAST_COSINE: f32 = 0.1;
+
 /// An index as it was at one position.
 #[derive(Clone)]
 pub struct Snapshot {
@@ -64,6 +67,12 @@ pub struct Match {
     group: u64,
     /// The one that is nearest in meaning.
     passage: Option<usize>,
+}
+
+impl Match {
+    pub fn is_by_meaning_only(&self) -> bool {
+        self.passage.is_some()
+    }
 }
 
 /// The revisions of each group that show.
@@ -150,7 +159,8 @@ impl Snapshot {
                         stored.extend(vectors.as_ref()?.values_for_doc(doc));
                         query
                             .nearest(&stored)
-                            .map(|(cosine, passage)| (2.0 + cosine, Some(passage)))?
+                            .filter(|it| it.0 >= LEAST_COSINE)
+                            .map(|(cosine, passage)| (cosine, Some(passage)))?
                     }
                 };
                 best.push(Reverse(Match {

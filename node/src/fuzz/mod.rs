@@ -5,6 +5,7 @@ mod samples;
 
 use std::{fs, sync::LazyLock};
 
+use blackboard_json::{from_json, spelling, to_json};
 use blackboard_machine::{Batch, Caller, Command, CredentialId, Fault, Memory, apply, query};
 use blackboard_proto::{Checked, Request};
 use openraft::{
@@ -20,7 +21,6 @@ use self::samples::{STATE, command, requests};
 use crate::{
     grpc::codec,
     halt::Halt,
-    http::{from_json, spelling, to_json},
     raft::{EncodedBatch, Entry, Member, Membership, SnapshotMeta, Types, Vote, wire},
     storage::Log,
 };
@@ -147,8 +147,8 @@ proptest! {
     fn a_request_survives_json_and_no_garbled_text_stops_the_reader(edits in edits(), which in any::<Index>()) {
         let (request, message) = (Request::from(which.get(&requests()).1.clone()), spelling::message("Request"));
         let text = to_json::encode(message.clone(), &request.encode_to_vec());
-        prop_assert_eq!(from_json::decode(message.clone(), text.as_bytes()), Ok(request));
-        let _ = from_json::decode::<Request>(message, &mutate(text.into(), &edits));
+        prop_assert_eq!(from_json::decode("", message.clone(), text.as_bytes()), Ok(request));
+        let _ = from_json::decode::<Request>("", message, &mutate(text.into(), &edits));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
+use blackboard_json::{from_json, spelling, to_json};
 use blackboard_proto::{
     self as proto, Answer, BackUpRequest, ChangeMemberResponse, Code, CompareReplicasRequest,
     Error, Operation, StatusRequest,
@@ -19,7 +20,7 @@ use prost::Message;
 use prost_reflect::{MessageDescriptor, MethodDescriptor};
 use serde::Deserialize;
 
-use super::{Visit, from_json::decode, refusal::Refusal, spelling, to_json};
+use super::{Visit, refusal::Refusal};
 use crate::service::Service;
 
 pub fn routes() -> Router<Arc<Service>> {
@@ -96,6 +97,10 @@ async fn restore(
     let restored = visit.service.restore(&visit.caller, &sha256, bytes).await?;
     let text = to_json::encode(spelling::message("RestoreResponse"), &restored.encode_to_vec());
     visit.answer(text.into(), true)
+}
+
+fn decode<R: Message + Default>(input: MessageDescriptor, body: &[u8]) -> Result<R, Error> {
+    from_json::decode("the body is not a valid request", input, body)
 }
 
 macro_rules! implement {

@@ -20,8 +20,8 @@ const FILES: &[(&str, &str, &str)] = files! {
     "text/javascript": [
         "agents.js", "api.js", "artifacts.js", "attention.js", "case.js", "cases.js",
         "cluster.js", "connections.js", "dom.js", "entries.js", "findings.js", "graph.js",
-        "history.js", "live.js", "main.js", "messages.js", "overview.js", "parts.js", "routes.js",
-        "search.js", "session.js", "tasks.js", "timeline.js", "words.js"
+        "history.js", "live.js", "main.js", "messages.js", "overview.js", "parts.js", "payloads.js",
+        "routes.js", "search.js", "session.js", "tasks.js", "timeline.js", "words.js"
     ]
 };
 

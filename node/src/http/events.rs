@@ -8,6 +8,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
 };
+use blackboard_json::{spelling, to_json};
 use blackboard_proto::{
     Code, Conversation, Cursor, EntryKind, Error, Filter, PollResponse, SubscribeRequest, Word,
     cursor::Scope, filter::Only,
@@ -17,7 +18,7 @@ use itertools::Itertools;
 use prost::Message;
 use serde::Deserialize;
 
-use super::{Visit, refusal::Refusal, spelling, to_json};
+use super::{Visit, refusal::Refusal};
 use crate::limits;
 
 #[derive(Deserialize)]

@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use blackboard_client::{Client, Transport};
+use blackboard_json::from_json::{MOST_VALUES, too_many_values};
 use blackboard_mcp::{Board, Setting};
 use blackboard_proto::{Code, Error, Operation, Outcome, json};
 use futures::future::BoxFuture;
@@ -16,7 +17,7 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 
-use super::{Visit, from_json::too_many_values, refusal::Refusal};
+use super::{Visit, refusal::Refusal};
 use crate::limits;
 
 /// What the names of a host's headers start with.
@@ -26,7 +27,7 @@ pub async fn serve(visit: Visit, request: Request) -> Result<Response, Refusal> 
     let (visit, (head, body)) = (Arc::new(visit), request.into_parts());
     let setting = Setting { caller: visit.caller.id().to_string(), ..setting(&head.headers)? };
     let (body, _room) = visit.receive(body).await?;
-    if json::count_values(&body) > limits::JSON_VALUES {
+    if json::count_values(&body) > MOST_VALUES {
         return Err(too_many_values().into());
     }
     let board = Board::new(&Client::over(visit.clone()), setting);

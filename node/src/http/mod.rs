@@ -3,13 +3,10 @@
 mod calls;
 mod console;
 mod events;
-pub mod from_json;
 mod mcp;
 mod openapi;
 mod origin;
 mod refusal;
-pub mod spelling;
-pub mod to_json;
 
 use std::sync::{Arc, LazyLock};
 

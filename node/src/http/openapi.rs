@@ -1,10 +1,9 @@
 //! The OpenAPI document, from the schema and its comments.
 
+use blackboard_json::spelling::{self, CONTENT_BASE64, Form, comment};
 use itertools::Itertools;
-use prost_reflect::{FieldDescriptor, FileDescriptor, MessageDescriptor, MethodDescriptor};
+use prost_reflect::{FieldDescriptor, MessageDescriptor, MethodDescriptor};
 use serde_json::{Map, Value, json};
-
-use super::spelling::{self, CONTENT_BASE64, Form};
 
 const JSON: &str = "application/json";
 
@@ -138,10 +137,4 @@ fn one(form: Form, schemas: &mut Map<String, Value>) -> Value {
         }
         Form::Object(message) => reference(message, schemas),
     }
-}
-
-fn comment(file: FileDescriptor, path: &[i32]) -> String {
-    let places = file.file_descriptor_proto().source_code_info.iter().flat_map(|it| &it.location);
-    let comments = places.filter(|it| it.path == path).map(|it| it.leading_comments());
-    comments.flat_map(str::split_whitespace).join(" ")
 }

@@ -4,10 +4,9 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use blackboard_json::{spelling, to_json};
 use blackboard_proto::{Code, Error};
 use prost::Message;
-
-use super::{spelling, to_json};
 
 pub struct Refusal(pub Error);
 

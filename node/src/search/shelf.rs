@@ -3,14 +3,11 @@
 use std::{
     fs,
     path::PathBuf,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, Weak},
 };
 
 use blackboard_machine::{self as machine, ApplicationId, Fault, Searchable, Source};
-use blackboard_search::{Document, Index, Progress, Snapshot, Text};
+use blackboard_search::{Document, Index, Progress, Snapshot, Text, contain};
 use parking_lot::Mutex;
 use tokio::{
     sync::watch,
@@ -42,7 +39,6 @@ pub struct Shelf {
     /// Held for a whole step, which may wait long for embeddings. An erasure does not wait for this.
     stepping: tokio::sync::Mutex<()>,
     snapshot: watch::Sender<Option<Snapshot>>,
-    is_checked: AtomicBool,
     pub(super) standing: Mutex<Standing>,
 }
 
@@ -51,8 +47,15 @@ pub(super) struct Standing {
     pub progress: Progress,
     pub used_at: Option<Instant>,
     pub searched_at: Option<Instant>,
+    pub checked_at: Option<Instant>,
     /// Why the last step failed, and when.
     pub setback: Option<(String, Instant)>,
+}
+
+impl Standing {
+    pub fn is_check_due(&self) -> bool {
+        self.checked_at.is_none_or(|it| it.elapsed() > limits::INDEX_CHECK)
+    }
 }
 
 impl Shelf {
@@ -73,7 +76,6 @@ impl Shelf {
             index: Default::default(),
             stepping: Default::default(),
             snapshot: Default::default(),
-            is_checked: AtomicBool::new(false),
             standing: Mutex::new(Standing { progress, ..Standing::default() }),
         })
     }
@@ -85,7 +87,7 @@ impl Shelf {
             if let Some(snapshot) = self.snapshot().filter(|it| it.position >= position) {
                 return Ok(snapshot);
             }
-            self.step(position, limits::INDEXING_STEP_BYTES).await?;
+            self.step(position).await?;
         }
     }
 
@@ -94,12 +96,8 @@ impl Shelf {
         self.snapshot.borrow().clone()
     }
 
-    /// Takes in about `max_bytes` of entries, unless it has reached `position` by its turn.
-    pub(super) async fn step(
-        self: &Arc<Self>,
-        position: u64,
-        max_bytes: usize,
-    ) -> Result<(), Setback> {
+    /// Takes in some entries, unless it has reached `position` by its turn.
+    pub(super) async fn step(self: &Arc<Self>, position: u64) -> Result<(), Setback> {
         let (this, (sender, outcome)) = (self.clone(), tokio::sync::oneshot::channel());
         // Once begun it must end, whether or not the searcher still waits.
         tokio::spawn(async move {
@@ -116,7 +114,7 @@ impl Shelf {
             let outcome = match recent {
                 _ if this.snapshot().is_some_and(|it| it.position >= position) => Ok(()),
                 Some((cause, _)) => Err(Setback::Passing(cause)),
-                None => this.take_in(max_bytes).await.inspect_err(|it| this.note(it)),
+                None => this.take_in().await.inspect_err(|it| this.note(it)),
             };
             let _ = sender.send(outcome);
         });
@@ -149,8 +147,13 @@ impl Shelf {
         }
     }
 
-    /// For an index that nobody wants any more, or that a search has found damaged.
-    pub async fn discard(&self) -> Result<(), Fault> {
+    /// For an index that a search has found damaged.
+    pub async fn condemn(&self) -> Result<(), Fault> {
+        metrics::counter!(monitor::INDEXES_DISCARDED).increment(1);
+        self.discard().await
+    }
+
+    pub(super) async fn discard(&self) -> Result<(), Fault> {
         self.remove_folder(&mut *self.index.lock().await).await
     }
 
@@ -158,7 +161,7 @@ impl Shelf {
         self.close_held(&mut *self.index.lock().await).await;
     }
 
-    async fn take_in(self: &Arc<Self>, max_bytes: usize) -> Result<(), Setback> {
+    async fn take_in(self: &Arc<Self>) -> Result<(), Setback> {
         let indexes = self
             .indexes
             .upgrade()
@@ -192,7 +195,8 @@ impl Shelf {
             }
             _ => {
                 let step = indexes.steps.acquire().await;
-                let (sources, reached) = self.sources(&indexes, before.indexed, max_bytes).await?;
+                let (sources, reached) =
+                    self.sources(&indexes, before.indexed, limits::INDEXING_STEP_BYTES).await?;
                 let document = |it: Source| {
                     Document::of_words(&it.entry, &Text::of(&it.entry, it.content), &it.links)
                 };
@@ -245,10 +249,13 @@ impl Shelf {
         held: &mut Option<Index>,
         change: impl FnOnce(Index) -> blackboard_search::Result<Index> + Send + 'static,
     ) -> Result<(), Setback> {
-        let (open, folder, checks) =
-            (held.take(), self.folder.clone(), !self.is_checked.swap(true, Relaxed));
+        let (open, folder) = (held.take(), self.folder.clone());
+        let checks = open.is_none() && self.standing.lock().is_check_due();
+        if checks {
+            self.standing.lock().checked_at = Some(Instant::now());
+        }
         let work = move || change(open.map_or_else(|| Index::open(&folder, checks), Ok)?);
-        let changed = spawn_blocking(move || at_low_priority(work)).await;
+        let changed = spawn_blocking(move || at_low_priority(|| contain(work))).await;
         match changed.map_err(|_| Setback::Passing("the node is stopping".into()))? {
             Ok(index) => {
                 let mut standing = self.standing.lock();

@@ -1,6 +1,6 @@
 //! Indexing in the background, erasing, and letting go of what is not needed.
 
-use std::{fs, sync::Arc, time::Duration};
+use std::{fs, sync::Arc};
 
 use blackboard_machine::{self as machine, ApplicationId, Fault, Searchable};
 use itertools::Itertools;
@@ -16,10 +16,10 @@ use super::{
 use crate::{limits, monitor};
 
 impl Indexes {
-    /// Gives each application that is behind a step in turn. While the node is busy with writes, an
-    /// index that nobody searches gets only a small part of the time.
+    /// Gives each application that is behind a step in turn. While the node is busy with writes, it
+    /// leaves out the indexes that nobody searches.
     pub async fn keep_current(self: &Arc<Self>, contents: Contents) -> Fault {
-        let (mut last_look, mut last_total, mut last_acts) = (Instant::now(), None, None);
+        let mut last_acts = None;
         loop {
             sleep(limits::INDEXING_PAUSE).await;
             let round = async {
@@ -28,13 +28,15 @@ impl Indexes {
                 if contents == Contents::Words && last_acts.replace(acts) != Some(acts) {
                     self.remove_unwanted().await?;
                 }
+                // The first look at the traffic is short, and each later one lasts a step.
+                let (mut since, mut before) = (Instant::now(), total(&self.applications().await?));
+                sleep(limits::TRAFFIC_LOOK).await;
                 loop {
                     let applications = self.applications().await?;
-                    let total: u64 = applications.iter().map(|it| it.position).sum();
-                    let written = total.saturating_sub(last_total.replace(total).unwrap_or(0));
-                    let seconds =
-                        std::mem::replace(&mut last_look, Instant::now()).elapsed().as_secs_f64();
+                    let written = total(&applications).saturating_sub(before);
+                    let seconds = since.elapsed().as_secs_f64();
                     let is_busy = written as f64 > limits::BUSY_ENTRIES_PER_SECOND * seconds;
+                    (since, before) = (Instant::now(), total(&applications));
                     if !self.step_each(applications, contents, is_busy).await? {
                         return Ok(());
                     }
@@ -114,26 +116,21 @@ impl Indexes {
             let Some(shelf) = self.shelf(application, contents) else { continue };
             let behind =
                 || application.position.saturating_sub(shelf.standing.lock().progress.indexed);
-            if behind() == 0 {
-                continue;
+            let standing = shelf.standing.lock().clone();
+            // Its next use opens it again, which reads every byte.
+            if standing.is_check_due() && shelf.snapshot().is_some() {
+                shelf.close().await;
             }
-            let is_searched = shelf
-                .standing
-                .lock()
-                .searched_at
-                .is_some_and(|it| it.elapsed() < limits::SEARCH_INTEREST);
-            let (yields, started) = (is_busy && !is_searched, Instant::now());
-            let bytes = limits::INDEXING_STEP_BYTES / if yields { 8 } else { 1 };
-            match shelf.step(application.position, bytes).await {
-                Ok(()) => goes_on |= behind() > 0,
-                Err(Setback::Fault(fault)) => return Err(fault),
-                Err(Setback::Passing(_)) => {}
+            let is_searched =
+                standing.searched_at.is_some_and(|it| it.elapsed() < limits::SEARCH_INTEREST);
+            if behind() > 0 && (is_searched || !is_busy) {
+                match shelf.step(application.position).await {
+                    Ok(()) => goes_on |= behind() > 0,
+                    Err(Setback::Fault(fault)) => return Err(fault),
+                    Err(Setback::Passing(_)) => {}
+                }
             }
             lag += behind();
-            if yields && contents == Contents::Words {
-                sleep((started.elapsed() * limits::INDEXING_YIELD).min(Duration::from_secs(2)))
-                    .await;
-            }
         }
         let contents = if contents == Contents::Words { "words" } else { "meanings" };
         metrics::gauge!(monitor::INDEX_LAG, "of" => contents).set(lag as f64);
@@ -157,4 +154,8 @@ impl Indexes {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         entries.filter_map(|it| it.file_name().into_string().ok()).collect()
     }
+}
+
+fn total(applications: &[Searchable]) -> u64 {
+    applications.iter().map(|it| it.position).sum()
 }

@@ -7,7 +7,7 @@ use blackboard_proto::{
     Code, Connection, Conversation, Error, GetConnectionsRequest, Hit, Item, Outcome, Relation,
     SearchRequest, SearchResponse, search_request::Scope,
 };
-use blackboard_search::{Filter, Match, Snapshot, Target, Text, Vector, Words, blend};
+use blackboard_search::{Filter, Match, Snapshot, Target, Text, Vector, Words, blend, contain};
 use itertools::Itertools;
 use tokio::{
     task::spawn_blocking,
@@ -85,15 +85,19 @@ impl Service {
                 words.clone(),
                 source.bytes() > limits::SMALL_MESSAGE_BYTES,
             );
-            let cut =
-                move || snapshot.snippet(&words, &Text::of(&source.entry, source.content), &found);
+            let cut = move || {
+                contain(|| {
+                    snapshot.snippet(&words, &Text::of(&source.entry, source.content), &found)
+                })
+            };
             let cut = if is_long {
                 spawn_blocking(cut).await.map_err(|_| behind("the node is stopping"))?
             } else {
                 cut()
             };
             let (snippet, highlights) = cut.unwrap_or_default();
-            response.hits.push(Hit { item: Some(item), snippet, highlights });
+            let by_meaning_only = found.is_by_meaning_only();
+            response.hits.push(Hit { item: Some(item), snippet, highlights, by_meaning_only });
         }
         Ok(response.into())
     }
@@ -246,7 +250,7 @@ impl Service {
                 Wanted::Meaning(vector) => Target::Meaning(vector),
                 Wanted::LinksTo(position) => Target::LinksTo(*position),
             };
-            (snapshot.best(target, &filter, count, shown), thread).0
+            (contain(|| snapshot.best(target, &filter, count, shown)), thread).0
         };
         match spawn_blocking(rank).await.map_err(|_| behind("the node is stopping"))? {
             Ok(Some(found)) => Ok(found),
@@ -256,7 +260,7 @@ impl Service {
             )),
             Err(error) => {
                 tracing::warn!("making a search index again: {error}");
-                shelf.discard().await.map_err(|fault| self.cluster.halt.in_call(fault))?;
+                shelf.condemn().await.map_err(|fault| self.cluster.halt.in_call(fault))?;
                 Err(behind("it was damaged"))
             }
         }

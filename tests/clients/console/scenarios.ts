@@ -128,7 +128,7 @@ async function timeTravel(page: Page, { maintainer, coder, ids }: Board): Promis
   await see(page, "NOTES.md");
 }
 
-async function deciding(page: Page, { maintainer, writer, ids }: Board): Promise<void> {
+async function deciding(page: Page, { maintainer, planner, writer, ids }: Board): Promise<void> {
   await enter(page, maintainer.token);
   const stored = async (task_id: number) =>
     (await maintainer.call("get_task", { case_id: CASE, task_id })).task;
@@ -158,6 +158,13 @@ async function deciding(page: Page, { maintainer, writer, ids }: Board): Promise
   await see(page, `Task ${ids.audit} is released.`);
   assert.equal((await stored(ids.audit)).state, "pending");
 
+  const first = await planner.add({ create_task: { title: "Dropped" } });
+  await planner.write([
+    { create_task: { title: "Stranded", depends_on: [first] } },
+    { update_task: { task_id: first, action: "cancel" } },
+  ]);
+  await task(page, "Stranded").waitFor();
+
   await page.getByLabel("Your answer to writer").fill("Yes, within five days.");
   await page.getByRole("button", { name: "Answer" }).click();
   await see(page, "Your answer is sent.");
@@ -172,7 +179,7 @@ async function deciding(page: Page, { maintainer, writer, ids }: Board): Promise
 async function hostileText(page: Page, { maintainer, coder }: Board): Promise<void> {
   const text = `<img src=x onerror=alert(1)><script>alert(2)<\\script>"'&id=main#[a](javascript:alert(3)) **b**`;
   const [where, long] = [{ case_id: text }, `${text} \u202egnp.exe ${"W".repeat(3000)}`];
-  const observation = `{"tool": ${JSON.stringify(text)}, "result": {"constructor": 1, "big": 18446744073709551615}}`;
+  const observation = `{"tool": ${JSON.stringify(text)}, "result": {"constructor": 1, "big": 18446744073709551615, "7": [12.50, {}]}}`;
   await coder.call(
     "write",
     `{"case_id": ${JSON.stringify(text)}, "operation_id": "1", "expected_revision": 0, "changes": [{"publish": ${observation}}]}`,
@@ -219,7 +226,12 @@ async function hostileText(page: Page, { maintainer, coder }: Board): Promise<vo
     if (index === 0) await inspect(page, "hostile");
   }
   await follow(page, "timeline");
-  await see(page, '"big":18446744073709551615');
+  await see(page, '{"constructor":1,"big":18446744073709551615,"7":[12.50,{}]}');
+  await go(page, "case", { id: text, item: 1 });
+  assert.match(
+    (await page.locator("pre").last().textContent())!,
+    /615,\n  "7": \[\n    12.50,\n    \{\}\n  \]\n\}$/,
+  );
   const policy = (await fetch(home)).headers.get("content-security-policy");
   assert.match(
     policy!,

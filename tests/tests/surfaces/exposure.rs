@@ -2,19 +2,20 @@
 //!
 //! The crate needs no column: `Client::call` takes any operation.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs, path::Path};
 
 use blackboard_client::proto::{SCHEMA, snake_case};
+use blackboard_harness::remains::files;
 use prost::Message;
 use prost_types::FileDescriptorSet;
 
 use self::Way::{By, Not};
-use crate::{Board, attempt};
+use crate::{Board, attempt, outside::ROOT};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Way {
     By(&'static str),
-    Not(#[allow(dead_code, reason = "it is for the reader")] &'static str),
+    Not(&'static str),
 }
 
 const ADMINISTRATIVE: Way = Not("no model holds an admin token");
@@ -101,6 +102,18 @@ const ROWS: &[(&str, Way, Way)] = &[
     ("back_up", By("backup"), ADMINISTRATIVE),
     ("restore", By("restore"), ADMINISTRATIVE),
 ];
+
+/// What the Python package reaches through the client crate's own methods.
+const NATIVE: [&str; 6] = ["claim_task", "poll", "subscribe", "session", "mark_mail", "wait"];
+
+#[test]
+fn the_python_package_sends_whatever_an_agent_may() {
+    let sources = files(Path::new(&format!("{ROOT}/python/blackboard_client")));
+    let source = String::from_iter(sources.iter().flat_map(fs::read_to_string));
+    for (name, ..) in ROWS.iter().filter(|it| it.2 != ADMINISTRATIVE && !NATIVE.contains(&it.0)) {
+        assert!(source.contains(&format!("{name:?}")), "{name}");
+    }
+}
 
 #[tokio::test]
 async fn nothing_in_the_schema_is_left_out_by_accident() {

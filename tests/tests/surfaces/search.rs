@@ -1,6 +1,10 @@
 //! Search by words: what it sees, what it hides, and how its index comes back.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    os::unix::fs::FileExt,
+    path::Path,
+};
 
 use blackboard_client::proto::{Grants, Member, Reference, ReferenceKind, Relation};
 use blackboard_client::{
@@ -60,6 +64,7 @@ async fn every_noun_is_found_through_every_surface_and_filters_narrow_it() {
     let by_command = printed(&mut board.command("search chase --json")).await;
     let by_command: Value = serde_json::from_str(&by_command).unwrap();
     assert_eq!(by_command["hits"][0]["title"], "Chase the parcel");
+    assert_eq!(by_command["hits"][0]["state"], "pending");
     let by_http = board.http(0).post("/v1/search", r#"{"query": "chase"}"#).await.unwrap().json();
     assert_eq!(by_http["hits"][0]["item"]["revision"], 3);
     let by_tool = board.mcp(0).call("search", json!({"query": "chase"})).await.unwrap();
@@ -74,6 +79,42 @@ async fn a_search_through_any_node_sees_the_write_before_it_and_no_replaced_vers
         let node = board.cluster.client_of(round % 3, &board.token).with_deadline(PATIENCE);
         assert_eq!(found(&node, "draft").await, format!("A#{round}"));
     }
+}
+
+#[tokio::test]
+async fn a_version_that_only_a_fork_still_has_is_found_there() {
+    let board = Board::start(1).await;
+    let ann = board.client();
+    save(&ann, "A", "x", "walrus").await;
+    ann.case("A").fork("B").await.unwrap();
+    ann.case("B").fork("C").await.unwrap();
+    assert_eq!(found(&ann, "walrus").await, "A#1");
+    for (case, left) in [("A", "B#1"), ("B", "C#1"), ("C", "")] {
+        save(&ann, case, "x", "seal").await;
+        assert_eq!(found(&ann, "walrus").await, left);
+    }
+}
+
+#[tokio::test]
+async fn damage_to_an_open_index_does_not_stop_the_node() {
+    let board = Board::start(1).await;
+    let (ann, node) = (board.client(), &board.cluster.nodes[0]);
+    for (extension, byte) in itertools::iproduct!(["idx", "pos", "fast", "fieldnorm"], [0xff, 0x7f])
+    {
+        for path in 0..20 {
+            save(&ann, "A", &path.to_string(), &"grey walrus ".repeat(path + 200)).await;
+        }
+        found(&ann, "walrus").await;
+        let all = files(&node.folder.join("store/search"));
+        for path in all.iter().filter(|it| it.extension().is_some_and(|it| it == extension)) {
+            // A merge may have taken it away.
+            let Ok(file) = File::options().write(true).open(path) else { continue };
+            let length = file.metadata().unwrap().len() as usize;
+            file.write_all_at(&vec![byte; length / 2], 0).unwrap();
+        }
+        ann.search("\"grey walrus\" walrus").await.unwrap();
+    }
+    assert!(node.metric("blackboard_search_indexes_discarded_total").await > Some(0.0));
 }
 
 #[tokio::test]

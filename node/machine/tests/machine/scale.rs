@@ -83,7 +83,8 @@ fn an_erased_tenant_leaves_only_the_operators_own_records() {
     let mut board = Board::new();
     let before: BTreeSet<Key> = board.state.0.keys().cloned().collect();
     furnish(&mut board);
-    act(&mut board, |id| board::erase(&id, "acme/care", Some("lapsed")));
+    board.call("cy", changing("erased", "put a x")).unwrap();
+    board.call(ADMIN, board::erase("one-case", "acme/care", Some("erased"))).unwrap();
     board.settle();
     let prefixes: BTreeSet<u8> = board.state.0.keys().map(|key| key[0]).collect();
     let registry = include_str!("../../src/keys.rs").lines();

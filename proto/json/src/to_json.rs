@@ -6,7 +6,7 @@ use prost_reflect::{DynamicMessage, FieldDescriptor, MessageDescriptor, ReflectM
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::value::RawValue;
 
-use super::spelling::{self, CONTENT_BASE64, Form};
+use crate::spelling::{self, CONTENT_BASE64, Form};
 
 /// `encoded` is protobuf. The text has no line break.
 pub fn encode(message: MessageDescriptor, encoded: &[u8]) -> String {

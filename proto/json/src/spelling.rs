@@ -6,8 +6,10 @@
 use std::sync::LazyLock;
 
 use blackboard_proto::{SCHEMA, snake_case};
+use itertools::Itertools;
 use prost_reflect::{
-    DescriptorPool, EnumValueDescriptor, FieldDescriptor, Kind, MessageDescriptor, MethodDescriptor,
+    DescriptorPool, EnumValueDescriptor, FieldDescriptor, FileDescriptor, Kind, MessageDescriptor,
+    MethodDescriptor,
 };
 
 /// A field of this name is text, or under the other name base64.
@@ -71,4 +73,11 @@ pub fn message(name: &str) -> MessageDescriptor {
 pub fn methods() -> Vec<(String, MethodDescriptor)> {
     let service = POOL.services().next().expect("the schema has a service");
     service.methods().map(|it| (snake_case(it.name()), it)).collect()
+}
+
+/// What the schema says of the item at a path, on one line.
+pub fn comment(file: FileDescriptor, path: &[i32]) -> String {
+    let places = file.file_descriptor_proto().source_code_info.iter().flat_map(|it| &it.location);
+    let comments = places.filter(|it| it.path == path).map(|it| it.leading_comments());
+    comments.flat_map(str::split_whitespace).join(" ")
 }

@@ -14,18 +14,23 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::spelling::{self, CONTENT, CONTENT_BASE64, Form};
-use crate::limits;
+use crate::spelling::{self, CONTENT, CONTENT_BASE64, Form};
 
+/// Outside payloads, which stay text. The largest manifest has 32,000.
+pub const MOST_VALUES: usize = 40_000;
 /// A parser's message may quote a whole value.
 const COMPLAINT_BYTES: usize = 600;
 
-/// No body at all stands for `{}`.
-pub fn decode<R: Message + Default>(message: MessageDescriptor, body: &[u8]) -> Result<R, Error> {
+/// No body at all stands for `{}`. The message of a refusal begins with `complaint`.
+pub fn decode<R: Message + Default>(
+    complaint: &str,
+    message: MessageDescriptor,
+    body: &[u8],
+) -> Result<R, Error> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_end();
     let mut parser =
         serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body });
-    let values_left = Cell::new(limits::JSON_VALUES);
+    let values_left = Cell::new(MOST_VALUES);
     let parsed = parser.deserialize_map(Object(message, &values_left));
     match parsed.and_then(|it| parser.end().map(|()| it)) {
         Ok(dynamic) => Ok(dynamic.transcode_to().expect("it is of the same schema")),
@@ -33,13 +38,13 @@ pub fn decode<R: Message + Default>(message: MessageDescriptor, body: &[u8]) -> 
         Err(cause) => {
             let cause = cause.to_string();
             let cause = &cause[..cause.floor_char_boundary(COMPLAINT_BYTES)];
-            Err(Error::new(Code::Invalid, format!("the body is not a valid request: {cause}")))
+            Err(Error::new(Code::Invalid, format!("{complaint}: {cause}")))
         }
     }
 }
 
 pub fn too_many_values() -> Error {
-    let message = format!("the request has over {} values; split it", limits::JSON_VALUES);
+    let message = format!("the request has over {} values; split it", MOST_VALUES);
     Error::new(Code::TooLarge, message)
 }
 
