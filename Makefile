@@ -1,6 +1,6 @@
 # Each target first installs what it needs and finds missing.
 
-.PHONY: demo test test-python test-clients lint install image test-kubernetes bench faults planted setup
+.PHONY: demo test test-python test-clients lint install dist image test-kubernetes bench bench-features faults planted setup
 
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
@@ -33,6 +33,9 @@ install: setup ## Put blackboard and blackboard-node into ~/.cargo/bin
 	cargo install --locked --path cli
 	cargo install --locked --path node
 
+dist: setup ## Build a release archive in target/dist
+	scripts/dist
+
 IMAGE = blackboard:0.1.0
 BUILD = docker build
 LOAD = kind load docker-image $(IMAGE) --name $(CONTEXT:kind-%=%)
@@ -53,6 +56,11 @@ bench: ## Measure against etcd and NATS; ARGS="--help" lists the options
 	peers=$$(scripts/setup-bench) && python=$$(scripts/setup-python release) && \
 	cargo build --locked --release --package blackboard-node --package blackboard-cli --package blackboard-bench --features peers && \
 	eval "$${CARGO_TARGET_DIR:-target}/release/blackboard-bench $$peers --python '$$python' $(ARGS)"
+
+bench-features: setup ## Time each feature through each interface
+	path=$$(scripts/setup-clients) && python=$$(scripts/setup-python release) && \
+	cargo build --locked --release --package blackboard-node --package blackboard-cli --package blackboard-bench && \
+	PATH=$$path "$${CARGO_TARGET_DIR:-target}/release/blackboard-features" --python "$$python"
 
 DURATION = 60s
 SEED = 1

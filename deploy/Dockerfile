@@ -4,12 +4,13 @@ FROM rust:1.95-bookworm AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends libclang-dev
 WORKDIR /source
 COPY . .
+ARG PROFILE=release
 # The caches keep RocksDB, which takes most of the first build's time.
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target,id=blackboard-target,sharing=locked \
-    cargo build --locked --release --package blackboard-node --package blackboard-cli && \
+    cargo build --locked --profile $PROFILE --package blackboard-node --package blackboard-cli && \
     install -D --strip --target-directory /programs \
-      target/release/blackboard-node target/release/blackboard
+      target/$PROFILE/blackboard-node target/$PROFILE/blackboard
 
 FROM debian:bookworm-slim
 COPY --from=build /programs /usr/local/bin

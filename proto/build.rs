@@ -104,8 +104,19 @@ fn table(operations: &[Operation]) -> String {
         format!("{name} {variant} {variant}Request {variant}Response {writes};")
     };
     let rows: String = operations.iter().map(row).collect();
+    let pattern = |writes| {
+        let chosen = operations.iter().filter(|it| it.writes == writes);
+        Vec::from_iter(chosen.map(|it| format!("$crate::Operation::{}(_)", it.variant))).join("|")
+    };
+    let (reads, writes) = (pattern(false), pattern(true));
     format!(
-        "/// Calls a macro with one row an operation: `name Variant Request Response writes;`.
+        "/// A pattern for each operation that only reads.
+        #[macro_export]
+        macro_rules! any_read {{ () => {{ {reads} }}; }}
+        /// A pattern for each operation that goes through the log.
+        #[macro_export]
+        macro_rules! any_write {{ () => {{ {writes} }}; }}
+        /// Calls a macro with one row an operation: `name Variant Request Response writes;`.
         #[macro_export]
         macro_rules! with_operations {{ ($callback:ident) => {{ $callback! {{ {rows} }} }}; }}"
     )

@@ -3,7 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use blackboard_proto::{
-    ClaimTask, RenewClaimRequest, TaskAction, UpdateTask, change::Intent, limits::POLL_WAIT_MS,
+    ClaimTask, RenewClaimRequest, TaskAction, UpdateTask,
+    change::Intent,
+    limits::{DEFAULT_LEASE_MS, POLL_WAIT_MS},
 };
 use futures::future::BoxFuture;
 use tokio::{
@@ -16,7 +18,6 @@ use crate::{
     client::{fresh_id, lifetime_ms},
 };
 
-const DEFAULT_LEASE: Duration = Duration::from_mins(15);
 /// Two renewals in a row can then fail.
 const RENEWALS_PER_LEASE: u32 = 3;
 
@@ -119,7 +120,7 @@ impl Claiming {
             };
         let holding = case.client.holding(*receipt.claim.unwrap_or_default());
         let lease = Some(Duration::from_millis(request.lease_ms)).filter(|it| !it.is_zero());
-        let lease = lease.unwrap_or(DEFAULT_LEASE);
+        let lease = lease.unwrap_or(Duration::from_millis(DEFAULT_LEASE_MS));
         tokio::spawn(holding.clone().keep(lease));
         Ok(Some(Claim { holding, task: *receipt.task.unwrap_or_default(), lease }))
     }

@@ -44,6 +44,9 @@ impl Case {
 
     /// The tasks that match, as they are now, oldest first.
     pub fn tasks(&self, query: TaskQuery) -> Listing<Task> {
+        if let Err(error) = self.present() {
+            return Box::pin(futures::stream::iter([Err(error)]));
+        }
         let first = ListTasksRequest {
             case_id: self.id().into(),
             query: Some(query.into()),

@@ -235,7 +235,9 @@ fn findings(
 ) -> Result<(), Error> {
     match scope {
         Some(FindingScope::CaseId(case_id)) => id("case_id", case_id).and_then(|()| moment(at)),
-        _ => require(at.is_none(), "only one case can be read as it was; name it"),
+        _ if at.is_some() => require(false, "only one case can be read as it was; name it"),
+        Some(FindingScope::CasePrefix(prefix)) => optional_id("case_prefix", prefix),
+        None => Ok(()),
     }?;
     query.iter().try_for_each(|it| {
         known::<Severity>("severity", &it.severities)

@@ -31,6 +31,11 @@ impl Entry {
         })
     }
 
+    /// In a fork, any other shows as omitted.
+    pub fn is_inherited_by_forks(&self) -> bool {
+        matches!(self.body, Some(Body::Observation(_) | Body::Artifact(_) | Body::Finding(_)))
+    }
+
     /// The task or the finding that it is about, or else its own revision.
     pub fn item_id(&self) -> u64 {
         let task_id = self.task().and_then(|it| it.update.as_ref()).map(|it| it.task_id);

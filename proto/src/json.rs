@@ -23,6 +23,10 @@ pub fn check(what: &str, text: &str) -> Result<(), Error> {
 
 /// Removes the white space between the tokens of valid JSON, and changes nothing else.
 pub fn compact(text: &str) -> String {
+    // Counting is vectorised.
+    if text.bytes().filter(|&byte| byte <= b' ').count() == 0 {
+        return text.into();
+    }
     let kept = characters(text).filter(|&(c, quoted)| quoted || !c.is_ascii_whitespace());
     kept.map(|(c, _)| c).collect()
 }

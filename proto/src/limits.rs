@@ -24,6 +24,8 @@ pub const LIST_ITEMS: usize = 100;
 pub const REQUIREMENTS: usize = 16;
 /// How long a lease may last.
 pub const LEASE_MS: std::ops::RangeInclusive<u64> = 1000..=7 * 24 * 60 * 60 * 1000;
+/// The lease of a claim that names none.
+pub const DEFAULT_LEASE_MS: u64 = 15 * 60 * 1000;
 /// The longest query of a search, in bytes.
 pub const QUERY_BYTES: usize = 1024;
 /// The most hits that a search may pass over.

@@ -1,11 +1,14 @@
 """Arguments, as the JSON of a request. The native half checks that against the schema."""
 
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from datetime import datetime, timedelta
 from math import ceil
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_json
 
 from .errors import InvalidError
@@ -21,8 +24,8 @@ T = TypeVar("T")
 FOREVER_MS = 2**53
 
 
-def given(**fields: Any) -> Fields:
-    return {name: value for name, value in fields.items() if value is not None}
+def given(**named: Any) -> Fields:
+    return {name: value for name, value in named.items() if value is not None}
 
 
 def encode(request: Fields) -> bytes:
@@ -38,6 +41,25 @@ def as_json(name: str, value: Any) -> str:
         return to_json(value).decode()
     except PydanticSerializationError as error:
         raise InvalidError(f"{name} cannot be written as JSON: {error}") from None
+
+
+def check_no_iterator(name: str, value: Any) -> None:
+    """Writing one as JSON would use it up, and a file is one too."""
+    left, seen = [value], set[int]()
+    while left:
+        it = left.pop()
+        if isinstance(it, Iterator):
+            raise InvalidError(f"{name} cannot be captured without using up a {type(it).__name__}")
+        if id(it) not in seen:
+            seen.add(id(it))
+            if isinstance(it, Mapping):
+                left.extend(it.values())
+            elif isinstance(it, list | tuple | set | frozenset | deque):
+                left.extend(it)
+            elif isinstance(it, BaseModel):
+                left.extend(field for _, field in it)
+            elif is_dataclass(it):
+                left.extend(getattr(it, field.name, None) for field in fields(it))
 
 
 def _path_to_fault(value: Any, depth: int = 6) -> Iterator[str]:
@@ -76,6 +98,12 @@ def epoch_ms(name: str, time: datetime | None) -> int | None:
 def check_type(name: str, value: object, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise InvalidError(f"{name} should be a {kind.__name__}, not a {type(value).__name__}")
+    return value
+
+
+def check_optional(name: str, value: T | None, kind: type) -> T | None:
+    if value is not None:
+        check_type(name, value, kind)
     return value
 
 

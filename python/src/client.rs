@@ -64,6 +64,13 @@ impl Client {
         Self { inner: self.inner.with_conversation(conversation_id, deployment), home: self.home }
     }
 
+    fn with_deadline(&self, deadline_ms: u64) -> Self {
+        Self {
+            inner: self.inner.clone().with_deadline(Duration::from_millis(deadline_ms)),
+            home: self.home,
+        }
+    }
+
     fn call(&self, operation: String, request: Vec<u8>) -> Job {
         let client = self.inner.clone();
         self.home.job(async move { call(&client, &operation, &request).await.map(Output::from) })

@@ -10,6 +10,12 @@ pub fn read<M: Message + Default>(name: &str, json: &[u8]) -> Result<M> {
     from_json::decode("an argument is wrong", spelling::message(name), json).map_err(|mut error| {
         // The caller never saw that text, so a place in it would not help.
         error.message.truncate(error.message.rfind(" at line 1 ").unwrap_or(usize::MAX));
+        // Nothing else that Pydantic writes is no JSON.
+        for complaint in [": expected value", ": invalid number"] {
+            if let Some(place) = error.message.strip_suffix(complaint) {
+                error.message = format!("{place}: JSON has no NaN or infinity");
+            }
+        }
         error
     })
 }

@@ -56,19 +56,15 @@ impl Subscription {
         })
     }
 
-    fn take(&self) -> PyResult<Option<String>> {
-        let mut fetched = self.fetched.lock();
-        match fetched.pop_front() {
-            None => Ok(None),
-            Some(Ok((entry, cursor))) => {
-                *self.cursor.lock() = cursor;
-                Ok(Some(write("Entry", &entry)))
-            }
-            Some(Err(error)) => {
-                fetched.push_front(Err(error.clone()));
-                drop(fetched);
-                Err(raise(error))
-            }
-        }
+    /// The entry stays if Ctrl-C interrupts `parse`.
+    fn take<'py>(&self, parse: Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Some(next) = self.fetched.lock().pop_front() else { return Ok(None) };
+        let parsed = next.as_ref().map_err(|it| raise(it.clone())).and_then(|(entry, cursor)| {
+            let entry = parse.call1((write("Entry", entry),))?;
+            parse.py().check_signals()?;
+            *self.cursor.lock() = cursor.clone();
+            Ok(Some(entry))
+        });
+        parsed.inspect_err(|_| self.fetched.lock().push_front(next))
     }
 }

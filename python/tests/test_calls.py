@@ -149,7 +149,8 @@ def test_a_subscription_resumes_from_its_cursor(client, case, name):
 WRONG = {
     "expected_revision": lambda it: it.publish("t", 1, expected_revision=-1),
     "result": lambda it: it.publish("t", object(), expected_revision=0),
-    "result:": lambda it: it.publish("t", math.nan, expected_revision=0),
+    "result: JSON has no NaN": lambda it: it.publish("t", math.nan, expected_revision=0),
+    "token": lambda it: it.under(5),
     "tool": lambda it: it.publish(7, 1, expected_revision=0),
     "after_revision": lambda it: it.read("3"),
     "expected_version": lambda it: it.artifact("a").write("no guard"),

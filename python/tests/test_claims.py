@@ -19,7 +19,9 @@ def test_a_claim_outlives_its_lease_while_python_is_busy(case):
     assert case.claim() is None
 
 
-@pytest.mark.parametrize("error, attempts", [(KeyError("secret"), 1), (KeyboardInterrupt(), 0)])
+@pytest.mark.parametrize(
+    "error, attempts", [(KeyError("secret"), 1), (SystemExit(1), 1), (KeyboardInterrupt(), 0)]
+)
 def test_an_exception_fails_the_attempt_and_an_interruption_costs_none(case, error, attempts):
     task = case.create_task("risky").revision
     with pytest.raises(type(error)), case.claim():

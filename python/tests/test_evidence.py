@@ -36,3 +36,11 @@ async def test_a_coroutine_needs_the_asyncio_client(cluster, host, name):
         bb.Client(cluster.url, host).recorder(name, "chat").tool()(look_up)
     with pytest.raises(KeyError):
         await bb.AsyncClient(cluster.url, host).recorder(name, "chat").tool()(look_up)()
+
+
+def test_capturing_uses_up_no_iterator(cluster, host, name):
+    tool = bb.Client(cluster.url, host).recorder(name, "chat").tool("tool")
+    total = tool(lambda lists: sum(lists[0]))([iter([1, 2, 3])])
+    assert (total.result, total.evidence_id) == (6, None)
+    numbers = tool(lambda: {"all": iter([1, 2])})()
+    assert list(numbers.result["all"]) == [1, 2] and "result" in str(numbers.error)

@@ -75,7 +75,6 @@ def test_the_examples_in_the_manual_print_what_it_says(own_cluster, tmp_path):
     script = "\n".join(blocks)
     (tmp_path / "manual.py").write_text(script)
     environment = own_cluster.environment(
-        BLACKBOARD_TOKEN=own_cluster.token("researcher"),
         BLACKBOARD_HOST_TOKEN=own_cluster.token("host", "--host"),
     )
     line = [sys.executable, tmp_path / "manual.py"]

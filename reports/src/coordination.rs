@@ -43,7 +43,7 @@ pub fn agent(it: AgentSummary) -> Plain {
     Plain(json, vec![line.trim_end().into()])
 }
 
-pub fn claim_of(it: &NewFinding) -> Value {
+pub fn finding_fields(it: &NewFinding) -> Value {
     json!({
         "topic": it.topic,
         "title": it.title,
@@ -80,7 +80,7 @@ pub fn finding(found: Finding) -> Plain {
         ("content", it.content.clone()),
     ];
     let details = fields(details.into_iter().chain(moves.iter().map(|it| ("then", it.line()))));
-    Plain(json, [vec![headline], details].concat()).with(claim_of(&it))
+    Plain(json, [vec![headline], details].concat()).with(finding_fields(&it))
 }
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{author, coordination::claim_of, tasks::terms, time};
+use super::{author, coordination::finding_fields, tasks::terms, time};
 
 #[derive(Serialize)]
 pub struct Shown {
@@ -147,7 +147,7 @@ impl Shown {
             Some(Body::Finding(it)) => Fact::Finding {
                 finding_id: it.finding_id,
                 state: it.state().word(),
-                finding: it.finding.as_ref().map(claim_of),
+                finding: it.finding.as_ref().map(finding_fields),
                 topic: it.topic,
                 reason: it.reason,
             },

@@ -1,6 +1,6 @@
 //! Tasks and plans.
 
-use blackboard_client::{ClaimToken, NewTask, PlanState, Receipt, Task};
+use blackboard_client::{ClaimToken, NewTask, PlanState, Receipt, Task, TaskState};
 use blackboard_proto::Word;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -50,7 +50,9 @@ pub fn terms(it: &NewTask) -> Value {
 
 pub fn row(task: Task) -> Plain {
     let (terms, state) = (task.terms.clone().unwrap_or_default(), task.state());
-    let why = Some(&task.not_ready).filter(|it| it.starts_with("it ") || state.is_held());
+    let has_ended =
+        matches!(state, TaskState::Completed | TaskState::Failed | TaskState::Cancelled);
+    let why = Some(&task.not_ready).filter(|it| !it.is_empty() && !has_ended);
     let needs = (!terms.capability.is_empty()).then(|| format!("needs {}", terms.capability));
     let why = why.into_iter().chain(&needs).map(|it| format!(" ({it})")).join("");
     let line = format!(

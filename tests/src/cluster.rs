@@ -59,6 +59,19 @@ pub struct Cluster {
     _ports: Ports,
 }
 
+/// Makes clients that trust a cluster, for tasks that cannot borrow it.
+pub struct Dialer(Option<PathBuf>);
+
+impl Dialer {
+    pub fn client(&self, urls: &str, token: &Token) -> Client {
+        let client = match &self.0 {
+            Some(ca_file) => Client::with_ca_file(urls, token.reveal(), ca_file),
+            None => Client::new(urls, token.reveal()),
+        };
+        client.expect("the URLs and the authority are ours")
+    }
+}
+
 impl Plan {
     /// Starts the nodes, and waits until they are all ready.
     pub async fn start(self) -> anyhow::Result<Cluster> {
@@ -161,11 +174,11 @@ impl Cluster {
 
     /// A client of any URLs that lead to the nodes.
     pub fn client_at(&self, urls: &str, token: &Token) -> Client {
-        let client = match &self.tls {
-            Some(folder) => Client::with_ca_file(urls, token.reveal(), folder.join("ca.crt")),
-            None => Client::new(urls, token.reveal()),
-        };
-        client.expect("the URLs and the authority are ours")
+        self.dialer().client(urls, token)
+    }
+
+    pub fn dialer(&self) -> Dialer {
+        Dialer(self.tls.as_ref().map(|folder| folder.join("ca.crt")))
     }
 
     /// A program to run in the cluster's folder as an agent, with the workspace's programs on its path

@@ -13,7 +13,7 @@ use std::{env, path::PathBuf, time::Duration};
 
 pub use self::http::{Events, Http, Reply};
 use anyhow::Context;
-pub use cluster::{Cluster, Plan, make_secrets};
+pub use cluster::{Cluster, Dialer, Plan, make_secrets};
 pub use mcp::Mcp;
 pub use node::Node;
 pub use ports::Ports;

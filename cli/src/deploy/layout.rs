@@ -58,6 +58,7 @@ pub struct ApplicationKeys {
     pub page_entries: Option<Spanned<u32>>,
     #[serde(deserialize_with = "given")]
     pub observation_size: Option<Text>,
+    #[serde(deserialize_with = "given")]
     pub artifact_size: Option<Text>,
     #[serde(deserialize_with = "given")]
     pub case_lifetime: Option<Text>,
@@ -69,6 +70,7 @@ pub struct ApplicationKeys {
     pub erase_expired_after: Option<Text>,
     #[serde(deserialize_with = "given")]
     pub require_capture: Option<bool>,
+    #[serde(deserialize_with = "given")]
     pub search_by_meaning: Option<bool>,
 }
 

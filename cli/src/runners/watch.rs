@@ -15,6 +15,8 @@ use crate::{arguments::Watch, signals, verbs::Shell};
 
 /// One run takes no further page at this size. The rest goes to the next.
 const RUN_BYTES: usize = 1 << 20;
+/// With one more page, it is still no more than an acknowledgement marks as delivered.
+const RUN_MAIL: usize = 900;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub async fn run(shell: &Shell, line: &str, flags: &Watch) -> Result<()> {
@@ -89,7 +91,7 @@ async fn gather(
     let mut news = follower.wait(Duration::MAX).await?.unwrap_or_default();
     sleep(settle).await;
     let (mut gathered_bytes, started) = (news.encoded_len(), Instant::now());
-    while gathered_bytes < RUN_BYTES {
+    while gathered_bytes < RUN_BYTES && news.mail.len() < RUN_MAIL {
         let request =
             WaitRequest { cursor: cursor.into(), after: news.progress, ..Default::default() };
         let page = persistently(|| client.call(request.clone())).await?;

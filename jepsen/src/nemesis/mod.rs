@@ -80,6 +80,7 @@ impl Nemesis {
             nodes: *nodes,
             snapshot_every: Some("128KiB"),
             proxied: true,
+            tls: true,
             program: program.clone(),
             ..Plan::default()
         };

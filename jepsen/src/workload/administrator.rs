@@ -4,9 +4,8 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use blackboard_client::{Application, Change, Client, Code, Limits, Observation, Token};
-use blackboard_harness::{Cluster, remains};
+use blackboard_harness::{Cluster, Dialer, remains};
 use futures::future::join_all;
-use itertools::Itertools;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
@@ -20,6 +19,7 @@ pub struct Administrator {
     host: Client,
     /// The nodes, as clients reach them.
     urls: Vec<String>,
+    dialer: Dialer,
     /// What was in the cases whose erasure was acknowledged.
     markers: Mutex<Vec<String>>,
     /// What still worked after its end was acknowledged.
@@ -38,6 +38,7 @@ impl Administrator {
             operator,
             host: client(&host).without_retries(),
             urls,
+            dialer: cluster.dialer(),
             markers: Mutex::default(),
             survivals: Mutex::default(),
         }))
@@ -55,7 +56,7 @@ impl Administrator {
     async fn round(&self, number: u64) -> Result<()> {
         let (case_id, marker) = (number.to_string(), format!("marker-{number}."));
         let token = self.application.issue_token("agent").await?;
-        let agent = Client::new(&self.urls.join(","), token.reveal())?.with_deadline(DEADLINE);
+        let agent = self.dialer.client(&self.urls.join(","), &token).with_deadline(DEADLINE);
         let handle = self
             .host
             .recorder("agent", "chat")
@@ -69,26 +70,25 @@ impl Administrator {
 
         self.application.erase_case(&case_id).await?;
         self.markers.lock().push(marker);
-        self.expect(Code::Expired, &token, &case_id).await?;
+        self.expect(Code::Expired, &token, &case_id).await;
         self.operator.revoke_token(token.id()).await?;
-        self.expect(Code::Unauthenticated, &token, "main").await
+        self.expect(Code::Unauthenticated, &token, "main").await;
+        Ok(())
     }
 
     /// Each node must refuse the read so, or else say that it cannot answer.
-    async fn expect(&self, refusal: Code, token: &Token, case_id: &str) -> Result<()> {
-        let clients: Vec<_> =
-            self.urls.iter().map(|url| Client::new(url, token.reveal())).try_collect()?;
+    async fn expect(&self, refusal: Code, token: &Token, case_id: &str) {
+        let clients = self.urls.iter().map(|url| self.dialer.client(url, token));
         let read = async |client: Client| {
             client.with_deadline(DEADLINE / 6).without_retries().case(case_id).read(0).await
         };
-        for (node, outcome) in (1..).zip(join_all(clients.into_iter().map(read)).await) {
+        for (node, outcome) in (1..).zip(join_all(clients.map(read)).await) {
             if !outcome.as_ref().is_err_and(|it| it.code() == refusal || it.is_retryable()) {
                 self.survivals
                     .lock()
                     .push(format!("node{node} gave {outcome:?}, and not {refusal}"));
             }
         }
-        Ok(())
     }
 
     pub fn erasures(&self) -> usize {

@@ -21,7 +21,7 @@ use std::{
 };
 
 use anyhow::Result;
-use blackboard_client::{Client, Token};
+use blackboard_client::Token;
 use blackboard_harness::{Cluster, Proxy};
 use futures::future::try_join_all;
 use itertools::Itertools;
@@ -86,8 +86,8 @@ impl Workload {
         duration: Duration,
     ) -> Result<Self> {
         let spaces = Space::create_all(&cluster.administrator()).await?;
-        let administrator =
-            Administrator::new(cluster, gates.iter().map(Proxy::url).collect()).await?;
+        let urls = gates.iter().map(|it| format!("https://{}", it.address)).collect_vec();
+        let administrator = Administrator::new(cluster, urls.clone()).await?;
         let editors = Editors::new(cluster).await?;
         let mut seeds = StdRng::seed_from_u64(seed);
         let (workers, mailers) =
@@ -100,20 +100,17 @@ impl Workload {
             operations: Mutex::default(),
             feeds: Mutex::default(),
         });
-        let connect = |node: Option<usize>, token: &Token| -> Result<Client> {
-            Ok(match node {
-                None => Client::new(&gates.iter().map(Proxy::url).join(","), token.reveal())?
-                    .with_deadline(DEADLINE),
-                Some(node) => Client::new(&gates[node].url(), token.reveal())?
-                    .with_deadline(DEADLINE / 3)
-                    .without_retries(),
-            })
+        let connect = |node: Option<usize>, token: &Token| match node {
+            None => cluster.client_at(&urls.join(","), token).with_deadline(DEADLINE),
+            Some(node) => {
+                cluster.client_at(&urls[node], token).with_deadline(DEADLINE / 3).without_retries()
+            }
         };
         let (mut callers, mut subscribers) = (JoinSet::new(), JoinSet::new());
         let routes = [None, None].into_iter().chain((0..gates.len()).map(Some));
         for (space, (index, node)) in spaces.iter().cartesian_product(routes.clone().enumerate()) {
             let agent = index % space.tokens.len();
-            let client = connect(node, &space.tokens[agent])?;
+            let client = connect(node, &space.tokens[agent]);
             let caller =
                 Caller { client, node, agent, space: space.clone(), recorder: recorder.clone() };
             let mut dice = || StdRng::from_rng(&mut seeds);
@@ -127,11 +124,10 @@ impl Workload {
         }
         for ((agent, token), node) in editors.tokens.iter().enumerate().zip(routes.clone().cycle())
         {
-            let (client, dice) = (connect(node, token)?, StdRng::from_rng(&mut seeds));
+            let (client, dice) = (connect(node, token), StdRng::from_rng(&mut seeds));
             callers.spawn(editors.clone().keep_editing(recorder.clone(), client, agent, dice));
         }
-        let hosts: Vec<_> =
-            routes.clone().map(|node| connect(node, &workers.token)).try_collect()?;
+        let hosts: Vec<_> = routes.clone().map(|node| connect(node, &workers.token)).collect();
         for client in hosts.into_iter().cycle().take(WORKERS) {
             subscribers.spawn(workers.clone().keep_working(
                 recorder.clone(),
@@ -141,7 +137,7 @@ impl Workload {
         }
         for ((agent, token), node) in mailers.tokens.iter().enumerate().zip(routes.skip(1)) {
             let (client, [a, b]) =
-                (connect(node, token)?, [(); 2].map(|()| StdRng::from_rng(&mut seeds)));
+                (connect(node, token), [(); 2].map(|()| StdRng::from_rng(&mut seeds)));
             callers.spawn(mailers.clone().keep_sending(recorder.clone(), client.clone(), a));
             subscribers.spawn(mailers.clone().keep_receiving(client, agent, b));
         }

@@ -36,8 +36,8 @@ pub fn list(
 /// As far as one page of tokens shows.
 fn with_tokens(view: &impl View, id: ApplicationId) -> Result<Vec<Member>, Fault> {
     let mut names = BTreeSet::new();
-    for (key, _) in view.page(keys::holdings(id.0))?.pairs {
-        let credential: Credential = view.required(&keys::credential(keys::held(&key)))?;
+    for (key, _) in view.page(keys::tokens_of(id.0))?.pairs {
+        let credential: Credential = view.required(&keys::credential(keys::listed_token(&key)))?;
         if credential.role() == Role::Agent && matches!(credential.reach(view)?, Some(Ok(_))) {
             names.insert(credential.name);
         }

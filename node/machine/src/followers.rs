@@ -6,6 +6,7 @@ use blackboard_proto::{
     FollowResponse, Interest, Progress, WaitRequest, WaitResponse,
     filter::Only,
     interest::Scope,
+    limits,
     limits::{PAGE_BYTES, PAGE_ENTRIES},
 };
 use prost::Message;
@@ -176,11 +177,9 @@ pub fn acknowledge(
             "that would skip what has yet to happen; give the progress of a wait",
         ));
     }
-    for sequence in inbox
-        .unread_after(state, follower.sequence)?
-        .into_iter()
-        .filter(|&it| it <= progress.sequence)
-    {
+    let unread = inbox.unread_after(state, follower.sequence).take(limits::PAGE_ENTRIES);
+    let passed = unread.take_while(|it| !it.as_ref().is_ok_and(|&it| it > progress.sequence));
+    for sequence in passed.collect::<Result<Vec<_>, _>>()? {
         inbox.mark(state, sequence, false)?;
     }
     follower.position = follower.position.max(progress.position);

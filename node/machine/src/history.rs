@@ -139,12 +139,10 @@ impl<'a> History<'a> {
         let mut entry: Entry = view.required(&keys::entry(self.application, position))?;
         self.shown_to.into_iter().for_each(|grants| forks::hide_others(&mut entry, grants));
         let (case_id, revision) = (|| self.case_id.to_owned(), entry.revision);
-        Ok(match entry.body {
+        Ok(match entry.is_inherited_by_forks() {
             _ if revision > self.head.inherited() => entry,
-            Some(Body::Observation(_) | Body::Artifact(_) | Body::Finding(_)) => {
-                Entry { case_id: case_id(), operation_id: String::new(), ..entry }
-            }
-            _ => Entry {
+            true => Entry { case_id: case_id(), operation_id: String::new(), ..entry },
+            false => Entry {
                 case_id: case_id(),
                 revision,
                 position: entry.position,

@@ -39,7 +39,7 @@ enum Prefix {
     /// Credential → `Credential`.
     Credential = 16,
     /// Tenant or application, credential → nothing.
-    Holding = 17,
+    TokenOf = 17,
     /// Credential, operation ID → `Receipt`.
     CallerReceipt = 18,
 
@@ -111,13 +111,13 @@ enum Prefix {
 /// What goes with a tenant, besides its name, its record and its account.
 pub(crate) fn of_tenant(TenantId(id): TenantId) -> impl Iterator<Item = Range<Key>> {
     use Prefix::*;
-    [Holding, Event, Export, ApplicationName].into_iter().map(move |it| all(it, &[id]))
+    [TokenOf, Event, Export, ApplicationName].into_iter().map(move |it| all(it, &[id]))
 }
 
 /// What goes with an application, besides its name, its settings, its counters and its manifest.
 pub(crate) fn of_application(ApplicationId(id): ApplicationId) -> impl Iterator<Item = Range<Key>> {
     use Prefix::*;
-    let prefixes = [Holding, Member, Access, Evidence, Lapse, Case, Entry, Content];
+    let prefixes = [TokenOf, Member, Access, Evidence, Lapse, Case, Entry, Content];
     prefixes
         .into_iter()
         .chain([Inbox, Letter, Unread, Follower, Finding, Held, Erased])
@@ -199,16 +199,16 @@ pub(crate) fn credentials() -> Range<Key> {
     all(Prefix::Credential, &[])
 }
 
-pub(crate) fn holding(owner: u64, id: CredentialId) -> Key {
-    key(Prefix::Holding, &[owner], &[&id.0])
+pub(crate) fn token_of(owner: u64, id: CredentialId) -> Key {
+    key(Prefix::TokenOf, &[owner], &[&id.0])
 }
 
-pub(crate) fn holdings(owner: u64) -> Range<Key> {
-    all(Prefix::Holding, &[owner])
+pub(crate) fn tokens_of(owner: u64) -> Range<Key> {
+    all(Prefix::TokenOf, &[owner])
 }
 
-/// The credential within a key that [`holding`] made.
-pub(crate) fn held(key: &[u8]) -> CredentialId {
+/// The credential within a key that [`token_of`] made.
+pub(crate) fn listed_token(key: &[u8]) -> CredentialId {
     CredentialId::from_hash(&key[OWNER_BYTES..])
 }
 
@@ -414,7 +414,7 @@ pub(crate) fn entry(application: ApplicationId, position: Position) -> Key {
 /// The kinds of record that lead to others.
 pub(crate) enum Kind {
     ApplicationName,
-    Holding(CredentialId),
+    TokenOf(CredentialId),
     Case(ApplicationId),
     Revisions(ApplicationId),
     Fork(ApplicationId),
@@ -430,7 +430,7 @@ pub(crate) fn owner(key: &[u8]) -> ApplicationId {
 pub(crate) fn kind(key: &[u8]) -> Kind {
     match key[0] {
         it if it == Prefix::ApplicationName as u8 => Kind::ApplicationName,
-        it if it == Prefix::Holding as u8 => Kind::Holding(held(key)),
+        it if it == Prefix::TokenOf as u8 => Kind::TokenOf(listed_token(key)),
         it if it == Prefix::Case as u8 => Kind::Case(owner(key)),
         it if it == Prefix::Revisions as u8 => Kind::Revisions(owner(key)),
         it if it == Prefix::Fork as u8 => Kind::Fork(owner(key)),

@@ -19,7 +19,7 @@
 //! | a kind of change | its rows in `intents`, and the noun's module, as `artifacts` does |
 //! | something stored | a prefix in `keys`, with the erasure that takes it, and a message in `records` |
 //! | something that comes due | a kind of `Due` in `records`, and its row in `deadlines` |
-//! | anything that an older node would apply differently | a level in `levels`, which the node waits for |
+//! | anything that an older node would apply differently | a level in `levels`, below which the node's `service` must refuse it |
 //! | a grant | `Grants` in the schema, and its row in `intents` or `operations` |
 
 mod access;
@@ -32,6 +32,7 @@ mod briefings;
 mod cases;
 mod changes;
 mod command;
+mod connections;
 mod deadlines;
 mod deployments;
 mod draft;
@@ -81,6 +82,7 @@ mod view;
 pub use access::{Caller, authenticate, knows_token};
 pub use changes::Changes;
 pub use command::{Action, Batch, Bootstrap, Command, Note, Tick};
+pub use connections::position_of;
 pub use deadlines::next_deadline_ms;
 pub use failure::Fault;
 pub use followers::followed;
@@ -88,7 +90,7 @@ pub use ids::{ApplicationId, CredentialId, TenantId};
 pub use operations::{Applied, acts, apply, cluster_time_ms, query, replay};
 pub use preview::{Preview, missed_page, preview, rehearse};
 pub use purge::{Purges, purges};
-pub use sight::{Sight, position_of, sight};
+pub use sight::{Sight, sight};
 pub use sources::{Searchable, Source, applications_after, erasures, searchable, sources};
 pub use tasks::claims::{Claimable, claimable};
 pub use transaction::Wake;

@@ -58,9 +58,12 @@ impl Inbox {
         self.unread().set(state, sequence, false)
     }
 
-    /// The unread messages that one page holds after `after`.
-    pub fn unread_after(self, view: &impl View, after: u64) -> Result<Vec<u64>, Fault> {
-        self.unread().from(view, after.saturating_add(1)).take(PAGE).collect()
+    pub fn unread_after(
+        self,
+        view: &impl View,
+        after: u64,
+    ) -> impl Iterator<Item = Result<u64, Fault>> {
+        self.unread().from(view, after.saturating_add(1))
     }
 
     pub fn mark(
@@ -233,7 +236,9 @@ pub fn page(
     let last = inbox.last(view)?;
     let sequences = match all {
         true => Either::Left((after.min(last) + 1..=last).take(PAGE)),
-        false => Either::Right(inbox.unread_after(view, after)?.into_iter()),
+        false => Either::Right(
+            inbox.unread_after(view, after).take(PAGE).collect::<Result<Vec<_>, _>>()?.into_iter(),
+        ),
     };
     let (mut mail, mut bytes) = (Vec::new(), 0);
     for (count, sequence) in (1..).zip(sequences) {

@@ -1,6 +1,8 @@
 //! The machine's entry points, and the table of who may run each operation and what runs.
 
-use blackboard_proto::{Answer, Checked, Operation, Outcome, Request, SearchResponse};
+use blackboard_proto::{
+    Answer, Checked, Operation, Outcome, Request, SearchResponse, any_read, any_write,
+};
 use prost::Message;
 
 use crate::{
@@ -8,11 +10,11 @@ use crate::{
     access::Administrator,
     activity, agents, applications,
     audit::{self, Act},
-    briefings, cases, deadlines, deployments, erasure, evidence, expiry, exports,
+    briefings, cases, connections, deadlines, deployments, erasure, evidence, expiry, exports,
     failure::{Failure, separate},
     feed, findings, followers, keys, levels, listing, mail, merges, openings, pages, plans,
     restore,
-    sight::{self, Sight},
+    sight::Sight,
     tasks::{claims, views},
     tenants, tokens,
     transaction::Transaction,
@@ -177,7 +179,14 @@ fn administer(
         Operation::CreateTenant(it) => tenants::create(state, operator()?, it),
         Operation::SetQuota(it) => tenants::set_quota(state, admin, operator()?, it),
         Operation::EraseTenant(it) => erasure::tenant(state, operator()?, it),
-        _ => Err(unknown_command().into()),
+        // With no wildcard, an operation that has no row does not compile.
+        Operation::Write(_)
+        | Operation::RenewClaim(_)
+        | Operation::MarkMail(_)
+        | Operation::Follow(_)
+        | Operation::Acknowledge(_)
+        | Operation::Capture(_)
+        | any_read!() => Err(unknown_command().into()),
     }
 }
 
@@ -222,7 +231,7 @@ fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answ
             .map(|_| SearchResponse::default())?
             .into(),
         Operation::GetConnections(it) => {
-            sight::connections(view, &reader(Some(&it.case_id))?, it)?.into()
+            connections::get(view, &reader(Some(&it.case_id))?, it)?.into()
         }
         Operation::GetActivity(it) => activity::get(view, &reader(None)?, it)?.into(),
         Operation::ListAgents(_) => agents::list(view, &caller.agent()?)?.into(),
@@ -234,7 +243,7 @@ fn read(view: &impl View, caller: &Caller, operation: &Operation) -> Result<Answ
         Operation::ReadExport(it) => exports::read(view, admin()?, it)?.into(),
         Operation::ReadAudit(it) => audit::read(view, admin()?, it)?.into(),
         Operation::ListTenants(it) => tenants::list(view, admin()?, it)?.into(),
-        write => unreachable!("{} goes through the log", write.name()),
+        any_write!() => unreachable!("{} goes through the log", operation.name()),
     })
 }
 

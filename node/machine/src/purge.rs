@@ -86,7 +86,7 @@ fn delete_dependents(
 ) -> Result<(), Fault> {
     match keys::kind(key) {
         Kind::ApplicationName => application(state, ApplicationId(decode::<Number>(value)?.value))?,
-        Kind::Holding(id) => {
+        Kind::TokenOf(id) => {
             let credential: Credential = state.required(&keys::credential(id))?;
             tokens::remove(state, id, &credential);
             if credential.role() == Role::Administrator {

@@ -108,7 +108,7 @@ pub(crate) fn run(state: &mut Transaction<impl View>, restore: Restore) -> Resul
 fn begin(state: &mut Transaction<impl View>, backup: Vec<u8>) -> Result<(), Fault> {
     let kept = [keys::node(), keys::cluster(), keys::secret(), keys::account(TenantId::CLUSTER)];
     for (key, value) in state.scan(keys::everything()).collect::<Result<Vec<_>, _>>()? {
-        let is_operators = keys::holdings(TenantId::CLUSTER.0).contains(&key)
+        let is_operators = keys::tokens_of(TenantId::CLUSTER.0).contains(&key)
             || keys::credentials().contains(&key)
                 && decode::<Credential>(&value)?.role() == Role::Operator;
         if !is_operators && !kept.contains(&key) {

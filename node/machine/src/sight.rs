@@ -5,33 +5,28 @@
 
 use std::ops::RangeInclusive;
 
-use blackboard_proto::{
-    Connection, Conversation, Entry, EntryKind, Error, GetConnectionsRequest,
-    GetConnectionsResponse, Item, Link, Relation, Word, entry::Body, search_request::Scope,
-};
+use blackboard_proto::{Conversation, Entry, Error, Item, entry::Body, search_request::Scope};
 use itertools::Itertools;
 
 use crate::{
-    ApplicationId, Caller, Fault, View,
-    access::Reader,
+    Caller, Fault, View,
+    connections::item,
     failure::{Failure, separate},
     findings,
-    history::{History, no_revision},
+    history::History,
     ids::{CaseNumber, Position},
     keys,
     names::Name,
     records::Case,
     sources::{self, Searchable, Source},
-    tasks::Tasks,
     view::{Records, decode},
 };
 
-/// The cases under a searcher's prefixes that are looked at for being forks of others.
+/// The cases under a searcher's prefixes that are looked at, and how many of them may be forks.
+const MOST_CASES: usize = 4096;
 const MOST_FORKS: usize = 256;
 /// The forks of a case that are asked whether they keep a version that it has replaced.
 const MOST_HEIRS: usize = 64;
-/// Of a goal, as a title.
-const TITLE_BYTES: usize = 100;
 
 /// The scope of one search.
 #[derive(Clone, Debug)]
@@ -83,9 +78,11 @@ impl Sight {
         }
         sight.prefixes = reader.grants.within(prefix).into_iter().map(String::from).collect();
         let narrow = sight.prefixes.iter().filter(|it| !it.is_empty());
-        let heads = narrow.flat_map(|it| view.scan(keys::cases(id, it))).take(MOST_FORKS);
-        for (key, value) in heads.try_collect::<_, Vec<_>, _>()? {
-            sight.add_windows(&History::new(view, id, &keys::name(&key), decode(&value)?)?);
+        let heads = narrow.flat_map(|it| view.scan(keys::cases(id, it))).take(MOST_CASES);
+        let heads = heads.map(|it| it.and_then(|(key, value)| Ok((key, decode::<Case>(&value)?))));
+        let forks = heads.filter_ok(|it| it.1.origin.is_some()).take(MOST_FORKS);
+        for (key, head) in forks.try_collect::<_, Vec<_>, _>()? {
+            sight.add_windows(&History::new(view, id, &keys::name(&key), head)?);
         }
         Ok(sight)
     }
@@ -164,10 +161,7 @@ impl Sight {
         entry: &Entry,
         as_of: u64,
     ) -> Result<Vec<(String, RangeInclusive<u64>)>, Fault> {
-        let is_inherited = matches!(
-            entry.kind(),
-            Some(EntryKind::Observation | EntryKind::Artifact | EntryKind::Finding)
-        );
+        let is_inherited = entry.is_inherited_by_forks();
         let windows = (self.windows.iter())
             .filter(|it| {
                 it.source_id == entry.case_id && (is_inherited || it.case_id == it.source_id)
@@ -230,99 +224,4 @@ impl Sight {
         heirs.retain(|it| self.covers(&it.0));
         Ok(heirs)
     }
-}
-
-/// The item and what it points to. The node adds what points to it, which only its index knows.
-pub(crate) fn connections(
-    view: &impl View,
-    reader: &Reader,
-    GetConnectionsRequest { case_id, revision, .. }: &GetConnectionsRequest,
-) -> Result<GetConnectionsResponse, Failure> {
-    let history = History::for_reader(view, reader, case_id)?;
-    let entry = history
-        .at(view, *revision)?
-        .ok_or_else(|| no_revision(*revision, history.head.revision))?;
-    let entry = history.at(view, entry.item_id())?.unwrap_or(entry);
-    let (mut result, mut links) = (None, entry.links());
-    if entry.task().is_some() {
-        let task = Tasks::of(&history).known(view, entry.revision)?;
-        let dependency = |&revision| Link { relation: Relation::DependsOn, case_id: "", revision };
-        links = task.terms.depends_on.iter().map(dependency).collect();
-        if task.result > 0 {
-            links.extend(result.insert(history.entry(view, Position(task.result))?).links());
-        }
-    }
-    let mut outgoing = Vec::new();
-    for Link { relation, case_id: other, revision } in links {
-        // An entry's references to cases that the reader may not see are gone already.
-        let Ok(history) = separate(History::for_reader(
-            view,
-            reader,
-            if other.is_empty() { case_id } else { other },
-        ))?
-        else {
-            continue;
-        };
-        if let Some(target) = history.at(view, revision)? {
-            outgoing.push(Connection {
-                relation: relation.into(),
-                item: Some(item(view, &history, &target)?),
-            });
-        }
-    }
-    Ok(GetConnectionsResponse {
-        item: Some(item(view, &history, &entry)?.into()),
-        outgoing,
-        ..Default::default()
-    })
-}
-
-/// The position of a revision of a case that is open.
-pub fn position_of(
-    view: &impl View,
-    id: ApplicationId,
-    case_id: &str,
-    revision: u64,
-) -> Result<Option<u64>, Fault> {
-    Ok(sources::target(view, &History::load(view, id, case_id)?, "", revision)?
-        .map(|it| it.position))
-}
-
-fn item(view: &impl View, history: &History, entry: &Entry) -> Result<Item, Fault> {
-    let first = (entry.item_id() != entry.revision)
-        .then(|| history.at(view, entry.item_id()))
-        .transpose()?
-        .flatten();
-    let title = match &first.as_ref().unwrap_or(entry).body {
-        Some(Body::Observation(it)) => &it.tool,
-        Some(Body::Artifact(it)) => &it.path,
-        Some(Body::Task(it)) => it.task.as_ref().map_or("", |it| &it.title),
-        Some(Body::Finding(it)) => it.finding.as_ref().map_or("", |it| &it.title),
-        Some(Body::Message(it)) => it.message.as_ref().map_or("", |it| &it.to),
-        Some(Body::Plan(it)) => &it.name,
-        Some(Body::Opening(it)) => {
-            it.goal.lines().next().map_or("", |it| &it[..it.floor_char_boundary(TITLE_BYTES)])
-        }
-        _ => "",
-    };
-    let state = match &entry.body {
-        Some(Body::Task(_)) => {
-            Tasks::of(history).find(view, entry.item_id())?.map(|it| it.state().word())
-        }
-        Some(Body::Finding(it)) => {
-            findings::find(view, history, it.finding_id, history.head.revision)?
-                .map(|it| it.state().word())
-        }
-        _ => None,
-    };
-    Ok(Item {
-        case_id: entry.case_id.clone(),
-        revision: entry.revision,
-        kind: entry.kind().unwrap_or(EntryKind::Case).into(),
-        item_id: entry.item_id(),
-        author: entry.author.clone(),
-        recorded_at_ms: entry.recorded_at_ms,
-        title: title.into(),
-        state: state.unwrap_or_default(),
-    })
 }

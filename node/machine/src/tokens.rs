@@ -105,7 +105,7 @@ fn register(
 
 pub fn add(state: &mut Transaction<impl View>, id: CredentialId, credential: &Credential) {
     state.put(keys::credential(id), credential);
-    credential.owners().for_each(|owner| state.put(keys::holding(owner, id), &()));
+    credential.owners().for_each(|owner| state.put(keys::token_of(owner, id), &()));
     if let Some(end_ms) = credential.expires_at_ms {
         deadlines::schedule(state, end_ms, credential.application, Due::Token(id.0.into()));
     }
@@ -114,7 +114,7 @@ pub fn add(state: &mut Transaction<impl View>, id: CredentialId, credential: &Cr
 /// Forgets a token whose tenant or application was erased.
 pub fn remove(state: &mut Transaction<impl View>, id: CredentialId, credential: &Credential) {
     state.delete(keys::credential(id));
-    credential.owners().for_each(|owner| state.delete(keys::holding(owner, id)));
+    credential.owners().for_each(|owner| state.delete(keys::token_of(owner, id)));
     cancel_expiry(state, id, credential);
 }
 
@@ -161,11 +161,13 @@ pub fn list(
         name => admin.application(view, &request.tenant, name)?.id.0,
     };
     let unseen = match &*request.after_token_id {
-        "" => keys::holdings(owner),
-        id => keys::after(&keys::holding(owner, CredentialId::from_hex(id)), keys::holdings(owner)),
+        "" => keys::tokens_of(owner),
+        id => {
+            keys::after(&keys::token_of(owner, CredentialId::from_hex(id)), keys::tokens_of(owner))
+        }
     };
     let page = view.page(unseen)?;
-    let ids: Vec<_> = page.pairs.iter().map(|(key, _)| keys::held(key)).collect();
+    let ids: Vec<_> = page.pairs.iter().map(|(key, _)| keys::listed_token(key)).collect();
     let mut tokens = Vec::new();
     for &id in &ids {
         let credential: Credential = view.required(&keys::credential(id))?;

@@ -140,7 +140,7 @@ impl Cluster {
             ended = self.keep_scrubbing() => ended,
             ended = self.keep_log_short() => ended,
             fault = self.indexes.keep_current(Contents::Words) => Err(fault.into()),
-            fault = self.indexes.keep_current(Contents::Meanings) => Err(fault.into()),
+            fault = self.indexes.keep_current(Contents::Meanings), if self.indexes.endpoint.is_some() => Err(fault.into()),
             ended = self.keep_level() => ended,
             ended = self.keep_measuring_space() => ended,
         };

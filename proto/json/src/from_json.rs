@@ -82,7 +82,7 @@ impl<'de> Visitor<'de> for Object<'_> {
             given.push(field);
         }
         // What comes as text is text, unless the request says otherwise.
-        if let Some(format) = self.0.get_field_by_name("format").filter(|_| is_text)
+        if let Some(format) = is_text.then(|| self.0.get_field_by_name("format")).flatten()
             && !given.contains(&format)
         {
             message.set_field(&format, Value::EnumNumber(Format::Text.into()));
@@ -94,7 +94,9 @@ impl<'de> Visitor<'de> for Object<'_> {
 impl Object<'_> {
     fn field(&self, key: &str) -> Result<(FieldDescriptor, Form), String> {
         let name = if key == CONTENT_BASE64 { CONTENT } else { key };
-        let found = self.0.fields().find(|it| spelling::name(it) == name);
+        let found = (self.0.get_field_by_name(name))
+            .or_else(|| self.0.get_field_by_name(&format!("{name}_json")))
+            .filter(|it| spelling::name(it) == name);
         match found.map(|it| (Form::of(&it), it)) {
             Some((form, field)) if name == key => Ok((field, form)),
             Some((Form::Content, field)) => Ok((field, Form::Base64)),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from copy import copy
+from inspect import signature
 from math import inf
 from typing import Any, Concatenate, ParamSpec
 
@@ -37,7 +38,11 @@ def _alone(change: Callable[P, Change]) -> Callable[Concatenate["Case", P], Late
     async def write(self: "Case", /, *args: P.args, **kwargs: P.kwargs) -> Receipt:
         return await self.write(change(*args, **kwargs))
 
+    # For `help`.
     write.__name__, write.__doc__ = change.__name__, change.__doc__
+    write.__qualname__, own = f"Case.{change.__name__}", signature(write)
+    parameters = [own.parameters["self"], *signature(change).parameters.values()]
+    write.__dict__["__signature__"] = own.replace(parameters=parameters)
     return write
 
 
@@ -60,7 +65,7 @@ class Case:
     def under(self, token: str) -> "Case":
         """A handle whose writes pass only while the agent has this claim, in whatever case."""
         case = copy(self)
-        case._claim = json.loads(self._client.holding(token).fence)
+        case._claim = json.loads(self._client.holding(check_type("token", token, str)).fence)
         return case
 
     async def write(

@@ -8,7 +8,7 @@ from os import PathLike
 from typing_extensions import Self
 
 from .. import _native, models
-from .._requests import Duration, check_type, epoch_ms, given, milliseconds
+from .._requests import Duration, check_optional, check_type, epoch_ms, given, milliseconds
 from ..interests import interest
 from ..models import EntryKind, FindingState, Severity
 from ._calls import call, pages
@@ -38,10 +38,13 @@ class Client:
         deadline: Duration = 10,
     ) -> None:
         deadline_ms = milliseconds("deadline", deadline)
+        url, token = check_optional("url", url, str), check_optional("token", token, str)
         self._native = _native.Client(url, token, ca_file, profile, host, deadline_ms)
 
     def in_conversation(self, conversation_id: str, deployment: int | None = None) -> Self:
         """A client whose calls come from this conversation, and are bound to any `deployment`."""
+        check_type("conversation_id", conversation_id, str)
+        check_optional("deployment", deployment, int)
         client = copy(self)
         client._native = self._native.in_conversation(conversation_id, deployment)
         return client
@@ -98,11 +101,11 @@ class Client:
 
     def holding(self, token: str) -> Holding:
         """Acts under a claim that another process of this agent made and renews."""
-        return Holding(self._native, self._native.holding(token))
+        return Holding(self._native, self._native.holding(check_type("token", token, str)))
 
     def recorder(self, agent: str, conversation_id: str) -> Recorder:
         """Captures the results of an agent's tools. It needs a host's token."""
-        return Recorder(self._native.in_conversation(conversation_id, self.deployment), agent)
+        return Recorder(self.in_conversation(conversation_id, self.deployment)._native, agent)
 
     async def inbox(self) -> list[models.Mail]:
         """The unread messages, oldest first. They come again until they are marked as read."""

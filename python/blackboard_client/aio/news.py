@@ -29,9 +29,9 @@ class Subscription:
         return self
 
     async def __anext__(self) -> Entry:
-        while (entry := self._native.take()) is None:
+        while (entry := self._native.take(Entry.model_validate_json)) is None:
             await run(self._native.fetch())
-        return Entry.model_validate_json(entry)
+        return entry
 
 
 class Follower:

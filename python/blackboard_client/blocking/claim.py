@@ -17,6 +17,9 @@ from ..models import Receipt, Refusal, Task
 from ._calls import record, send
 from ._waiting import run
 
+#: How long giving a task back may hold up Ctrl-C or a cancellation.
+PARTING_MS = 2000
+
 
 class Holding:
     """What a task's holder does. Once the claim has ended, each raises `ClaimLostError`."""
@@ -87,7 +90,7 @@ class Claim(Holding):
     """A task that this process holds. Its lease is renewed even while Python is busy.
 
     Use it as a context manager. Leaving that with the task unfinished fails the attempt, unless
-    Ctrl-C or a cancellation is the cause, which releases it.
+    Ctrl-C, a cancellation or `sys.exit(0)` is the cause, which releases it.
     """
 
     def __init__(self, client: _native.Client, native: _native.Holding) -> None:
@@ -126,10 +129,12 @@ class Claim(Holding):
                     pass
                 elif kind is None:
                     self.fail("its holder stopped without finishing it")
-                elif issubclass(kind, Exception):
+                elif issubclass(kind, Exception) or isinstance(error, SystemExit) and error.code:
                     # The exception's text may hold a secret, and all who read the case see this.
                     self.fail(f"its holder raised {kind.__name__}")
                 else:
-                    self.release("its holder was interrupted")
+                    hasty = self._client.with_deadline(PARTING_MS)
+                    holding = Holding(hasty, hasty.holding(self.token))
+                    holding.release("its holder was interrupted")
         finally:
             self.detach()

@@ -30,9 +30,9 @@ class Subscription:
         return self
 
     def __next__(self) -> Entry:
-        while (entry := self._native.take()) is None:
+        while (entry := self._native.take(Entry.model_validate_json)) is None:
             run(self._native.fetch())
-        return Entry.model_validate_json(entry)
+        return entry
 
 
 class Follower:

@@ -9,7 +9,7 @@ from time import time
 from typing import Any, ParamSpec, TypeVar
 
 from .. import _native
-from .._requests import as_json
+from .._requests import as_json, check_no_iterator
 from ..errors import BlackboardError, InvalidError
 from ..models import CaptureResponse
 from ..values import Captured
@@ -18,6 +18,15 @@ from ._waiting import TOOLS_ARE_COROUTINES, Later
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def _receiver(function: Callable[..., Any]) -> list[str]:
+    """The `self` or `cls` of a function that is defined in a class."""
+    owner = getattr(function, "__qualname__", "").rpartition(".")[0]
+    first = list(inspect.signature(function).parameters)[:1]
+    return (
+        first if owner and not owner.endswith("<locals>") and first in (["self"], ["cls"]) else []
+    )
 
 
 class Recorder:
@@ -51,12 +60,14 @@ class Recorder:
             raise InvalidError("name should be a str; write @recorder.tool() with its brackets")
 
         def decorate(function: Callable[P, Later[T]]) -> Callable[P, Later[Captured[T]]]:
-            tool, signature = name or function.__name__, inspect.signature(function)
+            tool, signature = name or getattr(function, "__name__", ""), inspect.signature(function)
+            if not tool:
+                raise InvalidError(f"name is needed, since {function!r} has none")
             if inspect.iscoroutinefunction(function) != TOOLS_ARE_COROUTINES:
                 raise InvalidError(f"{tool} needs the other client: AsyncClient is for coroutines")
             if unknown := set(leave_out) - set(signature.parameters):
                 raise InvalidError(f"leave_out names no parameter of {tool}: {sorted(unknown)}")
-            hidden = {"self", "cls", *leave_out}
+            hidden = {*leave_out, *_receiver(function)}
 
             @wraps(function)
             def capturing(*args: P.args, **kwargs: P.kwargs) -> Captured[T]:
@@ -64,11 +75,13 @@ class Recorder:
                 try:
                     # The tool may change what it is given.
                     shown = {key: it for key, it in bound.items() if key not in hidden}
+                    check_no_iterator("arguments", shown)
                     arguments = json.loads(as_json("arguments", shown))
                 except InvalidError as error:
                     return Captured(function(*args, **kwargs), None, error)
                 result = function(*args, **kwargs)
                 try:
+                    check_no_iterator("result", result)
                     return Captured(result, self.capture(tool, result, arguments))
                 except BlackboardError as error:
                     return Captured(result, None, error)

@@ -40,7 +40,7 @@ def prepare(
     folder: str, data: bytes, stored: Collection[str] = ()
 ) -> tuple[list[str], list[tuple[changes.Change, int]]]:
     """The names of all its parts, and for each new one a change and its size."""
-    parts = [(sha256(it).hexdigest(), it) for it in split(data)]
+    parts = [(sha256(it).hexdigest()[:32], it) for it in split(data)]
     known = set(stored)
     new = {name: it for name, it in parts if name not in known}
     puts = [

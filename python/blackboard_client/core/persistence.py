@@ -62,7 +62,7 @@ class ClusterPersistence:
 
     def __init__(self, client: Client | None = None, *, prefix: str = "sessions/") -> None:
         self._client, self._prefix = client or Client(), prefix
-        self._saving: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._saving: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
         #: For each session, the state whose last save may or may not be recorded, and its marks.
         self._unconfirmed: dict[str, tuple[Blackboard, set[str]]] = {}
 
@@ -90,7 +90,9 @@ class ClusterPersistence:
         force_full_save: bool = False,
     ) -> None:
         """Raises `SessionConflictError` if a later version is stored. Every save is a full one."""
-        async with self._saving.setdefault(session_id, asyncio.Lock()):
+        async with self._saving.setdefault(
+            (asyncio.get_running_loop(), session_id), asyncio.Lock()
+        ):
             while True:
                 # Another writer got in between the look and the write, so look again.
                 with suppress(ConflictError):
@@ -125,7 +127,7 @@ class ClusterPersistence:
         put = changes.put(HEAD, head, expected_version=before.entry.revision if before else 0)
         self._unconfirmed[session_id] = (state, marks | {head.mark})
         await _parts.write(case, [*puts, (put, 0)])
-        del self._unconfirmed[session_id]
+        self._unconfirmed.pop(session_id, None)
         state.version = saved.version
 
     @_in_sdk_terms

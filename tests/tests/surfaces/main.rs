@@ -4,6 +4,7 @@ mod agents;
 mod console;
 mod exposure;
 mod http;
+mod manual;
 mod meaning;
 mod outside;
 mod parity;

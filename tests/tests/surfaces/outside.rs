@@ -150,38 +150,6 @@ async fn schemathesis_finds_no_server_error_and_no_answer_outside_the_document()
     assert!(board.cluster.nodes[0].is_running());
 }
 
-/// In a block marked `console`, each command must print the lines below it, where `…` stands for any text.
-#[tokio::test]
-#[ignore = "needs what `make test-clients` installs"]
-async fn the_curl_and_grpcurl_examples_print_what_the_docs_say() {
-    for (page, tool) in [("http.md", "curl"), ("clients.md", "grpcurl")] {
-        let board = Board::start(1).await;
-        let text = fs::read_to_string(format!("{ROOT}/docs/{page}")).unwrap();
-        let blocks =
-            text.split("```console").skip(1).map(|it| it.split_once("```").unwrap().0).join("");
-        let steps = Vec::from_iter(blocks.replace("\n    ", " ").split("\n$ ").skip(1).map(|it| {
-            let (command, output) = it.split_once('\n').unwrap_or((it, ""));
-            (
-                command
-                    .replace("127.0.0.1:7464", &board.cluster.nodes[0].client_address.to_string()),
-                output.trim().to_owned(),
-            )
-        }));
-        assert!(steps.iter().any(|it| it.0.contains(tool)));
-        let script = steps.iter().map(|it| format!("{} 2>&1; printf '\\0'\n", it.0)).join("");
-        let output = printed(board.outside("bash", &board.token).args(["-c", &script])).await;
-        for ((command, expected), output) in steps.iter().zip_eq(output.split_terminator('\0')) {
-            let (mut parts, output) = (expected.split('…'), output.trim());
-            let rest = output.strip_prefix(parts.next().unwrap());
-            let rest = parts.fold(rest, |rest, part| rest?.split_once(part).map(|it| it.1));
-            assert!(
-                rest.is_some_and(|it| it.is_empty() || expected.ends_with('…')),
-                "{command}\n{output}"
-            );
-        }
-    }
-}
-
 #[tokio::test]
 #[ignore = "needs what `make test-clients` installs"]
 async fn http_works_over_tls_in_both_versions() {

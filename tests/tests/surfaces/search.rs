@@ -6,7 +6,9 @@ use std::{
     path::Path,
 };
 
-use blackboard_client::proto::{Grants, Member, Reference, ReferenceKind, Relation};
+use blackboard_client::proto::{
+    GetActivityRequest, Grants, Member, Reference, ReferenceKind, Relation,
+};
 use blackboard_client::{
     Client, Code, EntryKind, Expect, Hits, Limits, Manifest, NewFinding, NewMessage, NewTask,
     Observation, TaskAction,
@@ -149,6 +151,10 @@ async fn nothing_shows_from_beyond_a_grant_an_application_or_a_lifetime() {
     all.case("secret").fork("own/fork").await.unwrap();
     save(&all, "secret", "y", "walrus").await;
     assert_eq!(places(some.case("own/fork").search("walrus").await.unwrap()), ["own/fork#1"]);
+    for number in 0..300 {
+        save(&all, &format!("own/b{number}"), "x", "").await;
+    }
+    assert_eq!(found(&some, "walrus").await, "own/a#1 own/fork#1");
 
     board
         .cluster
@@ -250,6 +256,15 @@ async fn connections_go_both_ways_and_activity_counts_what_was_recorded() {
     let activity = ann.activity("").await.unwrap();
     let recorded = activity.statistics.unwrap().recorded.unwrap();
     assert_eq!((recorded.tasks, recorded.findings, &*activity.entries[0].case_id), (2, 1, "B"));
+    let page = |before_position| {
+        ann.call(GetActivityRequest { before_position, limit: 2, ..Default::default() })
+    };
+    let older = page(page(None).await.unwrap().next_before_position).await.unwrap();
+    assert_eq!(
+        (older.entries.len(), older.entries[0].revision, older.next_before_position),
+        (1, first, None)
+    );
+    assert_eq!(activity.authors[0].last_at_ms, activity.entries[0].recorded_at_ms);
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@
 use blackboard_proto::{
     Claim, ClaimTask, Code, Error, Member, ReleaseClaimRequest, ReleaseClaimResponse,
     RenewClaimRequest, RenewClaimResponse, TaskAction, TaskState, UpdateTask, WriteRequest,
+    limits::DEFAULT_LEASE_MS,
 };
 use itertools::Itertools;
 
@@ -26,7 +27,6 @@ use crate::{
     view::Records,
 };
 
-const DEFAULT_LEASE_MS: u64 = 15 * 60 * 1000;
 /// Nobody can renew while there is no leader. So a new one lets a lease run this much longer, or its
 /// own length if that is less.
 const GRACE_MS: u64 = 10_000;
