@@ -15,11 +15,13 @@ use crate::{
 /// The entries that one wait may fetch ahead.
 const AHEAD: usize = 256;
 
+/// With the place after it. An error is the last, and stays.
+type Fetched = Result<(Entry, Cursor)>;
+
 #[pyclass(frozen, module = "blackboard_client._native")]
 pub struct Subscription {
     stream: Arc<tokio::sync::Mutex<blackboard_client::Subscription>>,
-    /// Each with the place after it. An error is the last, and stays.
-    fetched: Arc<Mutex<VecDeque<Result<(Entry, Cursor)>>>>,
+    fetched: Arc<Mutex<VecDeque<Fetched>>>,
     cursor: Mutex<Cursor>,
     home: Home,
 }

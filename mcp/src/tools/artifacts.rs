@@ -1,6 +1,8 @@
 //! Artifacts. No tool can overwrite blindly: a write names the version that it replaces.
 
-use blackboard_client::{Change, Expect, Format, Patch, Result, StreamExt, Value, Version};
+use blackboard_client::{
+    Change, Expect, Format, Patch, Result, StreamExt, TryStreamExt, Value, Version,
+};
 use blackboard_proto::PatchAction;
 use blackboard_reports::artifacts::{Difference, Row};
 use futures::stream;
@@ -135,7 +137,8 @@ async fn list(call: Call, List { prefix, path, skip, case_id }: List) -> Result<
         (Some(_), Some(_)) => return Err(invalid("give prefix or path, and not both")),
         (Some(path), _) => case.artifact(path).history(),
         (_, prefix) => {
-            stream::iter(case.artifacts(&prefix.unwrap_or_default()).await?.entries).map(Ok).boxed()
+            let pages = case.artifact_pages(&prefix.unwrap_or_default());
+            pages.map_ok(|it| stream::iter(it.entries).map(Ok)).try_flatten().boxed()
         }
     };
     Answer::of_listing("artifacts", entries, skip, Row::new).await

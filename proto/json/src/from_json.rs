@@ -44,7 +44,7 @@ pub fn decode<R: Message + Default>(
 }
 
 pub fn too_many_values() -> Error {
-    let message = format!("the request has over {} values; split it", MOST_VALUES);
+    let message = format!("the request has over {MOST_VALUES} values; split it");
     Error::new(Code::TooLarge, message)
 }
 
