@@ -2,6 +2,9 @@
 
 .PHONY: demo test test-python test-clients lint install dist image test-kubernetes bench bench-features faults planted setup
 
+# With the tests' own features, so that nothing is compiled twice.
+BUILD_ALL = cargo build --locked --workspace --all-targets
+
 demo: setup ## Start three nodes, hand work from one agent to another, and kill the leader midway
 	cargo build --locked
 	cargo run --locked --quiet --bin handoff
@@ -11,7 +14,7 @@ test: setup ## Run the tests
 	$(MAKE) test-python
 
 test-python: setup ## Only those of the Python package
-	cargo build --locked --workspace
+	$(BUILD_ALL)
 	python=$$(scripts/setup-python dev) && "$$python" -m pytest -ra python/tests
 
 test-clients: setup ## Test with Chromium, the official MCP clients, schemathesis, curl and grpcurl
@@ -47,7 +50,7 @@ image: ## Build the image; takes IMAGE, and BUILD for another builder than Docke
 test-kubernetes: setup ## Test the image and the manifests on a cluster; takes CONTEXT, and LOAD if not kind's
 	@test -n '$(CONTEXT)' || { echo "name a kubectl context, as in CONTEXT=kind-kind" >&2; exit 2; }
 	$(MAKE) image
-	cargo build --locked --workspace
+	$(BUILD_ALL)
 	$(WITHIN) sh -c '$(LOAD) && "$$0" --context $(CONTEXT) --image $(IMAGE)' \
 	  "$${CARGO_TARGET_DIR:-target}/debug/blackboard-kubernetes"
 

@@ -15,7 +15,7 @@ const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const LEAST_SECONDS: i64 = 5;
 
 pub struct WrongClock {
-    node: usize,
+    pub node: usize,
     file: PathBuf,
     processes: BTreeSet<u32>,
 }
