@@ -1,11 +1,17 @@
 //! One node's wall clock, shifted by libfaketime. It is the same node throughout a run, because the
 //! promise is about one wrong clock, and a leader remembers a reading for a while.
 
-use std::{collections::BTreeSet, fs, path::PathBuf, time::UNIX_EPOCH};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    time::UNIX_EPOCH,
+};
 
 use anyhow::{Context, Result};
 use blackboard_harness::{Cluster, Node};
 use rand::RngExt;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tokio::time::timeout;
 
 use super::{Episode, Fault, Nemesis, PROBE, schedule::Dice};
@@ -15,7 +21,7 @@ const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 const LEAST_SECONDS: i64 = 5;
 
 pub struct WrongClock {
-    pub node: usize,
+    node: usize,
     file: PathBuf,
     processes: BTreeSet<u32>,
 }
@@ -24,6 +30,7 @@ impl WrongClock {
     pub fn install(cluster: &mut Cluster, node: usize) -> Result<Self> {
         let clock = Self { node, file: cluster.folder().join("clock"), processes: BTreeSet::new() };
         clock.shift(0)?;
+        cluster.tls.iter().try_for_each(|it| issue_timeless_certificate(it))?;
         (cluster.nodes[node].command)
             .env("LD_PRELOAD", host::libfaketime().context("libfaketime is not installed")?)
             .env("FAKETIME_TIMESTAMP_FILE", &clock.file)
@@ -41,6 +48,20 @@ impl WrongClock {
         fs::write(&staged, format!("{seconds:+}\n"))?;
         Ok(fs::rename(staged, &self.file)?)
     }
+}
+
+/// A node whose clock is outside its certificate's years only stays out, which tests nothing. These
+/// have rcgen's default dates, from 1975 to 4096.
+fn issue_timeless_certificate(folder: &Path) -> Result<()> {
+    let mut authority = CertificateParams::default();
+    authority.distinguished_name.push(DnType::CommonName, "Timeless authority");
+    authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let key = KeyPair::generate()?;
+    let certificate = CertificateParams::new(["127.0.0.1".into()])?.signed_by(&key, &authority)?;
+    fs::write(folder.join("ca.crt"), authority.pem())?;
+    fs::write(folder.join("tls.crt"), certificate.pem())?;
+    Ok(fs::write(folder.join("tls.key"), key.serialize_pem())?)
 }
 
 /// libfaketime leaves two files behind for each process that is killed.

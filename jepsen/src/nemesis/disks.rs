@@ -68,7 +68,9 @@ impl Disks {
     }
 
     pub fn free(&self, node: usize) -> Result<()> {
-        Ok(fs::remove_file(self.root(node).join("filler"))?)
+        fs::remove_file(self.root(node).join("filler"))?;
+        // Else a power cut could bring it back.
+        Ok(File::open(self.root(node))?.sync_all()?)
     }
 
     /// Had the mount failed, a fault aimed at this path would strike the machine's own disk.

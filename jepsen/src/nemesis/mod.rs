@@ -166,11 +166,7 @@ impl Nemesis {
                     let is_damaged = index == self.unlucky
                         && self.damaged_since.is_some()
                         && last_words.contains("damaged");
-                    // By a clock that is years off, its certificate is not valid.
-                    let is_mistimed = self.clock.as_ref().is_some_and(|it| it.node == index)
-                        && last_words.contains("verification time");
-                    let has_cause = is_full || is_damaged || is_mistimed;
-                    if !(status.success() || status.code().is_some() && has_cause) {
+                    if !(status.success() || status.code().is_some() && (is_full || is_damaged)) {
                         self.health
                             .crashes
                             .push(format!("{} ended with {status}: {last_words}", node.name));
