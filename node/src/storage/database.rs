@@ -115,6 +115,13 @@ impl Database {
         // The call has no result of its own.
         match self.db.property_int_value(properties::BACKGROUND_ERRORS).or_fault()? {
             Some(1..) => {
+                // If damage is the cause, reading finds it. Else every restart would fail here again.
+                let mut records = self.db.raw_iterator();
+                records.seek_to_first();
+                while records.valid() {
+                    records.next();
+                }
+                records.status().or_fault()?;
                 Err(Fault::Storage("a compaction failed; RocksDB's LOG file says why".into()))
             }
             _ => Ok(()),
