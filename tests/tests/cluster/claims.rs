@@ -130,17 +130,17 @@ async fn one_task_wakes_one_of_many_workers_and_a_burst_feeds_them_all() {
 }
 
 #[tokio::test]
-async fn a_worker_that_stops_waiting_gets_no_task_and_one_that_waits_follows_the_leader() {
+async fn a_worker_that_stops_waiting_gets_no_task_and_one_that_waits_outlives_its_node() {
     let (mut cluster, _, client) = start(Plan::default()).await;
-    let (case, leader) = (client.case("A"), cluster.leader().await.unwrap());
+    let case = client.case("A");
     let gone = tokio::spawn(case.claim().wait(PATIENCE).into_future());
-    wait_for_polls(&cluster, leader, 1.0).await;
+    let node = node_with_a_poll(&cluster).await;
     gone.abort();
-    wait_for_polls(&cluster, leader, 0.0).await;
+    wait_for_polls(&cluster, node, 0.0).await;
 
     let patient = tokio::spawn(case.claim().wait(PATIENCE).into_future());
-    wait_for_polls(&cluster, leader, 1.0).await;
-    cluster.nodes[leader].kill();
+    let node = node_with_a_poll(&cluster).await;
+    cluster.nodes[node].kill();
     case.create_task("refund").await.unwrap();
     assert_eq!(patient.await.unwrap().unwrap().unwrap().task().attempts, 1);
 }

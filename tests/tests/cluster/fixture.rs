@@ -143,6 +143,15 @@ pub async fn wait_for_polls(cluster: &Cluster, node: usize, count: f64) {
     eventually("polls", || async { polls().await.filter(|&it| it == count) }).await.unwrap();
 }
 
+/// A new client calls whichever node answers first, which need not be the leader.
+pub async fn node_with_a_poll(cluster: &Cluster) -> usize {
+    let find = || async {
+        let polls = cluster.nodes.iter().map(|it| it.metric("blackboard_waiting_polls"));
+        futures::future::join_all(polls).await.into_iter().position(|it| it == Some(1.0))
+    };
+    eventually("a poll", find).await.unwrap()
+}
+
 pub async fn connect(node: &Node) -> Channel {
     Channel::from_shared(node.url()).unwrap().connect().await.unwrap()
 }
