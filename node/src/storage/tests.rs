@@ -211,3 +211,38 @@ async fn the_state_reads_the_same_before_and_after_a_flush_and_a_restart() {
     drop(store);
     check(&reopen(&folder).unwrap().state, &[b"new", b"added"]);
 }
+
+#[tokio::test]
+async fn a_flipped_bit_that_a_compaction_meets_first_is_damage() {
+    let key = |number: u32| [&[130], &number.to_be_bytes()[..]].concat()[..].into();
+    // Through the values, the filters, the index and the footer.
+    for thousandths in (0..950).step_by(50).chain(950..1000) {
+        let (folder, store) = create();
+        let mut changes = Changes::default();
+        (0..2000).for_each(|it| changes.set(key(it), Some(&it.pow(2).to_be_bytes())));
+        store.state.live().layers.write(&changes);
+        store.state.clone().flush().await.unwrap();
+        changes.clear();
+        [0, 1999].into_iter().for_each(|it| changes.set(key(it), None));
+        store.state.live().layers.write(&changes);
+        store.state.clone().flush().await.unwrap();
+        drop(store);
+
+        let files = fs::read_dir(path(&folder).join("state-0")).unwrap().map(|it| it.unwrap());
+        let tables = files.filter(|it| it.file_name().to_string_lossy().ends_with(".sst"));
+        let table = tables.max_by_key(|it| it.metadata().unwrap().len()).unwrap().path();
+        let mut bytes = fs::read(&table).unwrap();
+        let offset = bytes.len() * thousandths / 1000;
+        bytes[offset] ^= 1;
+        fs::write(table, bytes).unwrap();
+
+        let compact = async {
+            let state = reopen(&folder)?.state;
+            state.compact().await?;
+            let all = key(0)..key(2000);
+            state.read(|view| view.scan(all).try_fold(0, |count, it| it.map(|_| count + 1)))
+        };
+        let outcome = compact.await;
+        assert!(matches!(outcome, Ok(1998) | Err(Fault::Damaged(_))), "{offset}: {outcome:?}");
+    }
+}
