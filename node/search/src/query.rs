@@ -27,7 +27,7 @@ type Phrase = Vec<String>;
 
 #[derive(Clone, Debug)]
 pub struct Words {
-    /// Each has one or two spellings.
+    /// Each has a few spellings.
     required: Vec<BTreeSet<Phrase>>,
     optional: BTreeSet<Phrase>,
 }
@@ -109,7 +109,7 @@ fn pieces(word: &str) -> Vec<String> {
     pieces
 }
 
-/// `getOrder` is `get order` or `getorder`.
+/// `getOrder` is `get order` or `getorder`, and `QX7741` and `QX-7741` are each other.
 fn spellings(text: &str) -> BTreeSet<Phrase> {
     let terms = |text: &str| {
         let mut tokens = Vec::new();
@@ -118,7 +118,18 @@ fn spellings(text: &str) -> BTreeSet<Phrase> {
             .process(&mut |it| tokens.push((it.position, it.text.clone())));
         tokens.into_iter().dedup_by(|a, b| a.0 == b.0).map(|it| it.1).collect_vec()
     };
-    [terms(text), terms(&text.to_lowercase())].into_iter().filter(|it| !it.is_empty()).collect()
+    let (mut apart, mut joined) = (String::new(), String::new());
+    let padded = [' '].into_iter().chain(text.chars()).chain([' ']);
+    for (before, c, after) in padded.tuple_windows() {
+        apart.extend(starts_number(before, c).then_some(' ').into_iter().chain([c]));
+        joined.extend(Some(c).filter(|&c| !(c == '-' && starts_number(before, after))));
+    }
+    let all = [text.into(), text.to_lowercase(), apart, joined].into_iter().unique();
+    all.map(|it| terms(&it)).filter(|it| !it.is_empty()).collect()
+}
+
+fn starts_number(before: char, c: char) -> bool {
+    before.is_ascii_alphabetic() && c.is_ascii_digit()
 }
 
 fn says_something(word: &str) -> bool {

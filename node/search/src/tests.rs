@@ -37,6 +37,9 @@ fn identifiers_accents_and_scripts_without_spaces_are_found() {
         "คำสั่งซื้อล่าช้า 주문이 지연되었습니다",
         "the orders were shipping late 🚚",
         "late were the orders",
+        "parcel QX-7741",
+        "parcel qx7741",
+        "QX is not 7741",
     ];
     let folder = TempDir::new().unwrap();
     let index = index(folder.path(), &texts);
@@ -46,6 +49,8 @@ fn identifiers_accents_and_scripts_without_spaces_are_found() {
         ("getorderstatus", &[0]),
         ("get_order_status", &[0]),
         ("getUserName", &[3]),
+        ("QX7741", &[9, 10]),
+        ("qx-7741", &[9, 10]),
         ("http server", &[1]),
         ("creme BRULEE", &[2]),
         ("strasse", &[2]),
