@@ -65,6 +65,11 @@ impl Manifest {
 }
 
 impl Member {
+    /// Whether it takes messages from `sender`, given an edge.
+    pub fn accepts(&self, sender: &str) -> bool {
+        self.person || self.accept_from.iter().any(|it| it == sender)
+    }
+
     /// Each of the member's lists, under the name that an application's files give it.
     pub fn lists(&self) -> [(&'static str, &[String]); 5] {
         [

@@ -5,9 +5,9 @@ mod files;
 mod layout;
 mod yaml;
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use blackboard_client::{Client, Code, Result, TryStreamExt};
+use blackboard_client::{Client, Code, Manifest, Result, TryStreamExt};
 use serde::Serialize;
 
 use crate::output::Report;
@@ -39,6 +39,9 @@ pub async fn run(
     admin: Result<Client>,
 ) -> Result<Deployed> {
     let (name, manifest) = files::read(folder)?;
+    for (from, to) in unaccepted_edges(&manifest) {
+        eprintln!("no message can go from {from:?} to {to:?}, whose accept_from lacks the sender");
+    }
     let report = |status, deployment, changes| Deployed {
         application: name.clone(),
         status,
@@ -85,6 +88,13 @@ pub async fn run(
         Some(done.deployment),
         changes,
     ))
+}
+
+/// These are no mistake for certain: an agent's owner may refuse what the application allows.
+fn unaccepted_edges(manifest: &Manifest) -> impl Iterator<Item = (&String, &String)> {
+    let members: BTreeMap<_, _> = manifest.members.iter().map(|it| (&it.name, it)).collect();
+    let edges = manifest.members.iter().flat_map(|it| it.sends_to.iter().map(|to| (&it.name, to)));
+    edges.filter(move |(from, to)| !members[to].accepts(from))
 }
 
 impl Report for Deployed {

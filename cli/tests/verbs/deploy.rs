@@ -76,6 +76,11 @@ care is valid, and would be deployment 1"
     );
     let offline = run(shell.command("deploy app --check").env_remove("BLACKBOARD_URL"), b"").await;
     assert!(offline.err.contains("not compared") && offline.succeeded() == "care is valid");
+
+    assert_eq!(shell.run("deploy app --check").await.err, "");
+    shell.write_application(|_, text| text.replace("[res, pat]", "[pat]"));
+    let warned = shell.run("deploy app --check").await;
+    assert!(warned.code == 0 && warned.err.contains(r#"no message can go from "res" to "wri""#));
 }
 
 #[tokio::test]
