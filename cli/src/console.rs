@@ -13,7 +13,7 @@ use serde::Serialize;
 use tokio::{net::TcpListener, sync::Mutex, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{arguments::hosts::Identity, children, output::Report, verbs::Shell};
+use crate::{arguments::hosts::Identity, children, output::Report, shell::Shell};
 
 const LIFETIME: Duration = Duration::from_hours(24);
 const PATIENCE: Duration = Duration::from_mins(5);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use blackboard_client::{Code, Error, Format, NewStep, Observation, Patch, Result, Value};
-use blackboard_proto::{PatchAction, json, limits::OBSERVATION_BYTES};
+use blackboard_proto::{PatchAction, Word, json, limits::OBSERVATION_BYTES};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::arguments::{
@@ -105,9 +105,8 @@ pub fn patches(flags: &Patches) -> Result<Vec<Patch>> {
     let invalid = |cause: String| Error::new(Code::Invalid, format!("--patches: {cause}"));
     let listed = json_list("--patches", flags.patches.as_deref())?;
     let patch = |Listed { action, search, text, occurrence, all }| {
-        let name = format!("PATCH_ACTION_{}", action.to_ascii_uppercase().replace('-', "_"));
         let actions = "replace, delete, insert_before, insert_after, append or prepend";
-        let action = PatchAction::from_str_name(&name)
+        let action = PatchAction::from_word(&action.replace('-', "_"))
             .ok_or_else(|| invalid(format!("{action:?} is not {actions}")))?;
         Ok(Patch { occurrence, all, ..Patch::new(action, search, text) })
     };

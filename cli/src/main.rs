@@ -12,6 +12,7 @@ mod mcp;
 mod output;
 mod reports;
 mod runners;
+mod shell;
 mod signals;
 mod sync;
 mod units;

@@ -10,7 +10,7 @@ use blackboard_client::{Error, Listing, TryStreamExt};
 pub use blackboard_reports::Report;
 use itertools::Itertools;
 
-use crate::reports::cases::Failure;
+use crate::reports::refusal::Refusal;
 
 /// Tells a script that the write may be recorded, unlike after a refusal (1) or bad usage (2).
 const OUTCOME_UNKNOWN: u8 = 3;
@@ -47,7 +47,7 @@ impl Output {
 
     pub fn fail(self, error: &Error) -> ExitCode {
         // The exit code must tell of the error, whatever becomes of standard output.
-        let _ = io::stdout().write_all(self.text(&Failure::new(error)).as_bytes());
+        let _ = io::stdout().write_all(self.text(&Refusal::new(error)).as_bytes());
         let cause = error.source().map(|cause| format!(" ({cause})")).unwrap_or_default();
         eprintln!("{}", printable(&format!("error: {error}{cause}")));
         if error.may_have_applied() { OUTCOME_UNKNOWN.into() } else { ExitCode::FAILURE }

@@ -93,10 +93,7 @@ impl Application {
     pub fn cases(&self, prefix: impl Into<String>) -> Listing<CaseSummary> {
         let (tenant, application, prefix) = (self.tenant.clone(), self.name.clone(), prefix.into());
         let first = ListStoredCasesRequest { tenant, application, prefix, ..Default::default() };
-        self.client.listing(first, |request, page| {
-            let next = |after_case_id| ListStoredCasesRequest { after_case_id, ..request };
-            (page.cases, page.next_after_case_id.map(next))
-        })
+        self.client.list(first)
     }
 
     /// Every entry that a case has now, even if it has expired. The audit log notes this.
@@ -105,10 +102,7 @@ impl Application {
         let start = StartExportRequest { operation_id, tenant, application, case_id };
         let export_id = self.client.call(start).await?.export_id;
         let first = ReadExportRequest { tenant: self.tenant.clone(), export_id, after_revision: 0 };
-        Ok(self.client.listing(first, |request, page| {
-            let next = |after_revision| ReadExportRequest { after_revision, ..request };
-            (page.entries, page.next_after_revision.map(next))
-        }))
+        Ok(self.client.list(first))
     }
 
     /// Keeps a case that has not expired for `lifetime` from now, or with `None` forever. Returns

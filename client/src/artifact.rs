@@ -64,10 +64,7 @@ impl Artifact {
     pub fn history(&self) -> Listing<Entry> {
         let (case_id, path, at) = self.place();
         let first = ListVersionsRequest { case_id, path, at, conversation: None };
-        self.case.client.listing(first, |request, page| {
-            let next = |revision: u64| ListVersionsRequest { at: Some(revision.into()), ..request };
-            (page.entries, page.next_at_revision.map(next))
-        })
+        self.case.client.list(first)
     }
 
     /// What has changed since an earlier moment, as a unified diff. It is empty if nothing has.

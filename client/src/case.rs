@@ -6,8 +6,8 @@ use blackboard_proto::{
 };
 
 use crate::{
-    Artifact, Change, Client, Code, Cursor, Description, Entry, Error, Listing, Merge, Moment,
-    Opening, Page, Receipt, Result, Subscription, TryStreamExt, Write,
+    Artifact, Change, Client, Code, Cursor, Description, Entry, Error, Merge, Moment, Opening,
+    Page, Receipt, Result, Subscription, TryStreamExt, Write,
 };
 
 /// An append-only log of entries, with revisions 1, 2, 3. Made by [`Client::case`].
@@ -189,27 +189,15 @@ impl Case {
 
     /// The artifacts whose paths start with `prefix`.
     pub async fn artifacts(&self, prefix: &str) -> Result<Artifacts> {
-        let (mut pages, mut all) = (
-            self.artifact_pages(prefix),
-            Artifacts { entries: Vec::new(), cursor: Cursor::default() },
-        );
+        let (case_id, prefix, at) = (self.id.clone(), prefix.into(), self.at.clone());
+        let first = ListArtifactsRequest { case_id, prefix, at, ..Default::default() };
+        let mut pages = self.client.list(first);
+        let mut all = Artifacts { entries: Vec::new(), cursor: Cursor::default() };
         while let Some(Artifacts { entries, cursor }) = pages.try_next().await? {
             all.entries.extend(entries);
             all.cursor = cursor;
         }
         Ok(all)
-    }
-
-    /// The same a page at a time, for a caller that may not need them all.
-    pub fn artifact_pages(&self, prefix: &str) -> Listing<Artifacts> {
-        let (case_id, prefix, at) = (self.id.clone(), prefix.into(), self.at.clone());
-        let first = ListArtifactsRequest { case_id, prefix, at, ..Default::default() };
-        self.client.listing(first, |request, page| {
-            let cursor = page.cursor.unwrap_or_default();
-            let at = Some(cursor.after.into());
-            let next = page.next_page.map(|page| ListArtifactsRequest { page, at, ..request });
-            (vec![Artifacts { entries: page.entries, cursor }], next)
-        })
     }
 
     /// The case as it was at a revision or a checkpoint, to read or to fork. It takes no writes.

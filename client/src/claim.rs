@@ -3,9 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use blackboard_proto::{
-    ClaimTask, RenewClaimRequest, TaskAction, UpdateTask,
-    change::Intent,
-    limits::{DEFAULT_LEASE_MS, POLL_WAIT_MS},
+    ClaimTask, RenewClaimRequest, TaskAction, UpdateTask, change::Intent, limits::DEFAULT_LEASE_MS,
 };
 use futures::future::BoxFuture;
 use tokio::{
@@ -16,6 +14,7 @@ use tokio::{
 use crate::{
     Case, ClaimToken, Client, Error, Result, Task, Write,
     client::{fresh_id, lifetime_ms},
+    retry::patiently,
 };
 
 /// Two renewals in a row can then fail.
@@ -132,23 +131,6 @@ impl IntoFuture for Claiming {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(self.run())
-    }
-}
-
-/// Repeats a call that the node holds for at most a minute, while it finds nothing or no node serves.
-pub(crate) async fn patiently<T, F: Future<Output = Result<T>>>(
-    patience: Duration,
-    call: impl Fn(u32) -> F,
-    finds_nothing: impl Fn(&Result<T>) -> bool,
-) -> Result<T> {
-    let started = Instant::now();
-    loop {
-        let left = patience.saturating_sub(started.elapsed());
-        let outcome = call(left.as_micros().div_ceil(1000).min(POLL_WAIT_MS.into()) as u32).await;
-        let goes_on = finds_nothing(&outcome) || outcome.as_ref().is_err_and(Error::is_retryable);
-        if !goes_on || started.elapsed() >= patience {
-            return outcome;
-        }
     }
 }
 

@@ -118,10 +118,7 @@ impl Client {
     /// The cases whose IDs start with `prefix` and that the agent may read, in order.
     pub fn cases(&self, prefix: &str) -> Listing<CaseSummary> {
         let first = ListCasesRequest { prefix: prefix.into(), ..ListCasesRequest::default() };
-        self.listing(first, |request, page| {
-            let next = |after_case_id| ListCasesRequest { after_case_id, ..request };
-            (page.cases, page.next_after_case_id.map(next))
-        })
+        self.list(first)
     }
 
     /// Every entry after `cursor`, once and in order, as it is recorded.
@@ -157,28 +154,7 @@ impl Client {
     {
         retry::outside_session(&self.router, self.policy, call).await
     }
-
-    /// `turn` takes a request and its page, and returns the page's items and the next request.
-    pub(crate) fn listing<R, T>(&self, first: R, turn: Turn<R, T>) -> Listing<T>
-    where
-        R: Typed<Response: Send> + Clone + Send + 'static,
-        T: Send + 'static,
-    {
-        let (client, mut next) = (self.clone(), Some(first));
-        Box::pin(async_stream::try_stream! {
-            while let Some(request) = next {
-                let page = client.call(request.clone()).await?;
-                let items;
-                (items, next) = turn(request, page);
-                for item in items {
-                    yield item;
-                }
-            }
-        })
-    }
 }
-
-type Turn<R, T> = fn(R, <R as Typed>::Response) -> (Vec<T>, Option<R>);
 
 /// A random ID, for an operation or a conversation.
 pub fn fresh_id() -> String {

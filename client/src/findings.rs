@@ -60,9 +60,6 @@ impl Client {
             at,
             ..Default::default()
         };
-        self.listing(first, |request, page| {
-            let next = |page| ListFindingsRequest { page: Some(page), ..request };
-            (page.findings, page.next_page.map(next))
-        })
+        self.list(first)
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use blackboard_proto::{AcknowledgeRequest, FollowRequest, Progress, WaitRequest};
 
-use crate::{Client, Interest, News, Result, claim::patiently};
+use crate::{Client, Interest, News, Result, retry::patiently};
 
 /// A named cursor of the agent's. Give each of its processes one. Made by [`Client::follower`].
 ///

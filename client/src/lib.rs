@@ -35,6 +35,7 @@ mod evidence;
 mod findings;
 mod follower;
 mod link;
+mod listing;
 mod mail;
 mod members;
 mod polls;
@@ -72,6 +73,7 @@ pub use client::{Client, fresh_id};
 pub use evidence::{Captured, Recorder};
 pub use follower::Follower;
 pub use futures::{Stream, StreamExt, TryStreamExt};
+pub use listing::{Listing, Paged};
 pub use members::ClusterMember;
 pub use profile::Profile;
 pub use router::Transport;
@@ -81,9 +83,6 @@ pub use tasks::Plan;
 pub use tenant::Tenant;
 pub use tokens::NewToken;
 pub use write::{Merge, Write};
-
-/// A stream that fetches its items a page at a time.
-pub type Listing<T> = futures::stream::BoxStream<'static, Result<T>>;
 
 /// The result of any call.
 pub type Result<T> = std::result::Result<T, Error>;

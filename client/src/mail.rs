@@ -7,7 +7,7 @@ use blackboard_proto::{
 };
 
 use crate::{
-    Case, Client, Entry, Listing, Mail, NewMessage, Result, TryStreamExt, Write, claim::patiently,
+    Case, Client, Entry, Listing, Mail, NewMessage, Result, TryStreamExt, Write, retry::patiently,
 };
 
 impl Case {
@@ -80,10 +80,7 @@ impl Client {
     }
 
     fn mail(&self, all: bool) -> Listing<Mail> {
-        self.listing(ReadInboxRequest { all, ..Default::default() }, |request, page| {
-            let next = |after_sequence| ReadInboxRequest { after_sequence, ..request };
-            (page.mail, page.next_after_sequence.map(next))
-        })
+        self.list(ReadInboxRequest { all, ..Default::default() })
     }
 
     async fn mark(&self, sequences: Vec<u64>, read: bool) -> Result<()> {

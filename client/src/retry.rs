@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use blackboard_proto::{Change, Checked, Operation, Outcome, WriteRequest};
+use blackboard_proto::{Change, Checked, Operation, Outcome, WriteRequest, limits::POLL_WAIT_MS};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{Code, Error, Result, link::Link, router::Router};
@@ -97,6 +97,23 @@ where
         }
         doubt = Some(error).filter(Error::may_have_applied).or(doubt);
         sleep(pause).await;
+    }
+}
+
+/// Repeats a call that the node holds for at most a minute, while it finds nothing or no node serves.
+pub async fn patiently<T, F: Future<Output = Result<T>>>(
+    patience: Duration,
+    call: impl Fn(u32) -> F,
+    finds_nothing: impl Fn(&Result<T>) -> bool,
+) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        let left = patience.saturating_sub(started.elapsed());
+        let outcome = call(left.as_micros().div_ceil(1000).min(POLL_WAIT_MS.into()) as u32).await;
+        let goes_on = finds_nothing(&outcome) || outcome.as_ref().is_err_and(Error::is_retryable);
+        if !goes_on || started.elapsed() >= patience {
+            return outcome;
+        }
     }
 }
 

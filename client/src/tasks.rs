@@ -52,10 +52,7 @@ impl Case {
             query: Some(query.into()),
             ..Default::default()
         };
-        self.client.listing(first, |request, page| {
-            let next = |after_task_id| ListTasksRequest { after_task_id, ..request };
-            (page.tasks, page.next_after_task_id.map(next))
-        })
+        self.client.list(first)
     }
 
     /// Approves, rejects, cancels or retries a task, or revokes its claim, with a note.

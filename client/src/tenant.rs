@@ -35,12 +35,7 @@ impl Client {
 
     /// Every tenant for an operator, and their own for an administrator.
     pub fn tenants(&self) -> Listing<TenantSummary> {
-        self.listing(ListTenantsRequest::default(), |_, page| {
-            (
-                page.tenants,
-                page.next_after_tenant.map(|after_tenant| ListTenantsRequest { after_tenant }),
-            )
-        })
+        self.list(ListTenantsRequest::default())
     }
 
     /// The operators' acts that belong to no tenant, after a sequence number.
@@ -49,10 +44,7 @@ impl Client {
     }
 
     fn audit(&self, request: ReadAuditRequest) -> Listing<AuditEvent> {
-        self.listing(request, |request, page| {
-            let next = |after_sequence| ReadAuditRequest { after_sequence, ..request };
-            (page.events, page.next_after_sequence.map(next))
-        })
+        self.list(request)
     }
 }
 
@@ -85,10 +77,7 @@ impl Tenant {
     /// The tenant's applications, in the order of their names.
     pub fn applications(&self) -> Listing<ApplicationSummary> {
         let first = ListApplicationsRequest { tenant: self.name.clone(), ..Default::default() };
-        self.client.listing(first, |request, page| {
-            let next = |after_application| ListApplicationsRequest { after_application, ..request };
-            (page.applications, page.next_after_application.map(next))
-        })
+        self.client.list(first)
     }
 
     /// Makes a token that manages this tenant. `name` stands for its holder in the audit log.

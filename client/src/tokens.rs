@@ -87,9 +87,6 @@ impl Client {
     }
 
     pub(crate) fn tokens(&self, request: ListTokensRequest) -> Listing<TokenSummary> {
-        self.listing(request, |request, page| {
-            let next = |after_token_id| ListTokensRequest { after_token_id, ..request };
-            (page.tokens, page.next_after_token_id.map(next))
-        })
+        self.list(request)
     }
 }

@@ -3,12 +3,9 @@
 //! It goes out as text alone. A client would parse structured content, and might round a payload's
 //! 64-bit numbers before the model saw them.
 
-use blackboard_client::{Error, Listing, Result, StreamExt};
+use blackboard_client::{Error, Listing, Result, TryStreamExt};
 use blackboard_proto::{CheckInResponse, Entry};
-use blackboard_reports::{
-    UNTRUSTED,
-    cases::{Failure, InCase},
-};
+use blackboard_reports::{UNTRUSTED, cases::InCase, refusal::Refusal};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
@@ -50,34 +47,31 @@ impl Answer {
 
     pub fn of_refusal(mut error: Error) -> Self {
         error.conflicts.truncate(20);
-        let Some(missed) = error.missed.as_mut() else { return Self::of(Failure::new(&error)) };
+        let Some(missed) = error.missed.as_mut() else { return Self::of(Refusal::new(&error)) };
         let kept = fitting_entries(&missed.entries, usize::MAX, RESULT_BYTES - ROW_BYTES);
         if let Some(first_left_out) = missed.entries.drain(kept..).next() {
             missed.next_after_revision = Some(first_left_out.revision - 1);
         }
-        Self::of_content(Failure::new(&error))
+        Self::of_content(Refusal::new(&error))
     }
 
-    /// As many rows as fit, after the first `skip`.
+    /// As many rows as fit. The model goes on `after` the `place` of the last.
     pub async fn of_listing<T, R: Serialize>(
         name: &str,
-        items: Listing<T>,
-        skip: Option<u64>,
+        mut items: Listing<T>,
+        place: impl Fn(&T) -> serde_json::Value,
         row: impl Fn(T) -> R,
     ) -> Result<Self> {
-        let (mut items, skip) = (items.enumerate(), skip.unwrap_or(0));
-        let (mut rows, mut bytes, mut next) = (Vec::new(), 0, None);
-        while let Some((index, item)) = items.next().await {
-            let item = item?;
-            if index as u64 >= skip {
-                let row = raw(row(item));
-                bytes += row.get().len().min(ROW_BYTES);
-                if bytes > RESULT_BYTES / 2 {
-                    next = Some(format!("There are more: call again with skip {index}."));
-                    break;
-                }
-                rows.push(row);
+        let (mut rows, mut bytes, mut last, mut next) = (Vec::new(), 0, Default::default(), None);
+        while let Some(item) = items.try_next().await? {
+            if bytes > RESULT_BYTES / 2 {
+                next = Some(format!("There are more: call again with after {last}."));
+                break;
             }
+            last = place(&item);
+            let row = raw(row(item));
+            bytes += row.get().len().min(ROW_BYTES);
+            rows.push(row);
         }
         Ok(Self::of_content(()).with(name, rows).cutting(name, ROW_BYTES).leaving_out(next))
     }

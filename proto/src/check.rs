@@ -56,7 +56,11 @@ fn check(operation: &Operation) -> Result<(), Error> {
         Operation::GetCase(it) => moment(&it.at),
         Operation::ReadArtifact(it) => check_path(&it.path).and_then(|()| moment(&it.at)),
         Operation::ListVersions(it) => check_path(&it.path).and_then(|()| moment(&it.at)),
-        Operation::ListArtifacts(it) => check_path_prefix(&it.prefix).and_then(|()| moment(&it.at)),
+        Operation::ListArtifacts(it) => {
+            check_path_prefix(&it.prefix)?;
+            check_path_prefix(&it.after_path)?;
+            moment(&it.at)
+        }
         Operation::PlanMerge(it) => merge(it.merge.as_deref().unwrap_or(&Merge::default())),
         Operation::RenewClaim(it) => {
             id("the claim's case", it.claim.as_ref().map_or("", |it| &it.case_id))

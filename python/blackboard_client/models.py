@@ -731,6 +731,8 @@ class Finding(_Model):
     expires_at_ms: int | None = None
     #: The entries that moved it since, oldest first, which say who did and why.
     moves: list[Entry] = []
+    #: That of the entry that added it.
+    position: int = 0
 
 
 class LeftOut(_Model):
@@ -740,7 +742,7 @@ class LeftOut(_Model):
     mail: int = 0
     findings: int = 0
     changes: int = 0
-    #: Whether there are older ones still, which were not looked at.
+    #: Whether there may be more still, which were not looked at.
     older_findings: bool = False
     older_changes: bool = False
 
@@ -760,6 +762,8 @@ class Briefing(_Model):
     #: Newest first. If the cursor follows nothing, they are the case's last entries.
     changes: list[Entry] = []
     left_out: LeftOut | None = None
+    #: The names of the case's shared plans, up to 20.
+    shared_plans: list[str] = []
 
 
 class BriefResponse(_Model):

@@ -11,7 +11,7 @@ use crate::{UNTRUSTED, entries::Shown};
 
 const DEFAULT_BYTES: usize = 8000;
 /// For the headings and the last line.
-const FRAME_BYTES: usize = 330;
+const FRAME_BYTES: usize = 375;
 
 struct Section {
     heading: &'static str,
@@ -43,7 +43,10 @@ pub fn text(briefing: &Briefing, request: &BriefRequest) -> String {
         lines.extend(all[..*shown].iter().sorted().map(|it| it.1.clone()));
     }
     let left_out = sections.iter().filter_map(Section::left_out).join(", ");
-    lines.push(format!("Left out: {}.", if left_out.is_empty() { "nothing" } else { &left_out }));
+    lines.push(match &*left_out {
+        "" => "Left out: nothing.".into(),
+        some => format!("Left out: {some}. The lists, the plan and the inbox have them."),
+    });
     lines.join("\n")
 }
 
@@ -72,7 +75,7 @@ impl Section {
     fn left_out(&self) -> Option<String> {
         match ((self.lines.len() - self.shown) as u64 + self.unlisted, self.has_older) {
             (0, false) => None,
-            (0, true) => Some(format!("older {}", self.items)),
+            (0, true) => Some(format!("any older {}", self.items)),
             (count, has_older) => {
                 Some(format!("{count}{} {}", if has_older { "+" } else { "" }, self.items))
             }
@@ -89,7 +92,11 @@ impl Quoter {
         let granted =
             Grants::named(&grants).into_iter().filter(|it| it.1).map(|it| it.0).join(", ");
         let case = briefing.case.clone().unwrap_or_default();
-        let revision = briefing.case.as_ref().map(|it| format!(", at revision {}", it.revision));
+        let standing = match &briefing.case {
+            Some(case) => format!(", at revision {}", case.revision),
+            None if !grants.cover(case_id) => ", which is not open to you; name another".into(),
+            None => String::new(),
+        };
         let detail =
             |name, text: &str| (!text.is_empty()).then(|| format!("{name}: {}", self.quote(text)));
         let lines = [
@@ -103,9 +110,10 @@ impl Quoter {
             detail("Capabilities", &member.capabilities.join(", ")),
             detail("Only cases under", &grants.case_prefixes.join(", ")),
             Some(UNTRUSTED.into()),
-            Some(format!("Your case: {}{}", self.quote(case_id), revision.unwrap_or_default())),
+            Some(format!("Your case: {}{}", self.quote(case_id), standing)),
             detail("Goal", &case.opening.unwrap_or_default().goal),
             detail("Status", &case.status),
+            detail("Shared plans, which get_plan shows by name", &briefing.shared_plans.join(", ")),
         ];
         lines.into_iter().flatten().collect()
     }
@@ -115,7 +123,9 @@ impl Quoter {
         let held = briefing.held.iter().map(|it| self.held(it, conversation_id));
         let mail = briefing.mail.iter().map(|it| self.mail(it));
         let findings = briefing.findings.iter().map(|it| self.finding(it));
-        let changes = briefing.changes.iter().map(|it| self.change(it));
+        let is_listed =
+            |entry: &Entry| briefing.findings.iter().any(|it| it.position == entry.position);
+        let changes = briefing.changes.iter().filter(|it| !is_listed(it)).map(|it| self.change(it));
         [
             Section { unlisted: left_out.held, ..Section::new("Tasks you hold", "tasks", held) },
             self.plan(briefing.plan.as_ref()),

@@ -1,14 +1,13 @@
-//! Cases, pages of them, and refusals.
+//! Cases, and pages of them.
 
 use std::collections::BTreeMap;
 
-use blackboard_client::{CaseSummary, Entry, Error, Page, Receipt, proto::GetCaseResponse};
+use blackboard_client::{CaseSummary, Entry, Page, Receipt, proto::GetCaseResponse};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{
-    artifacts::Conflicting,
     entries::{Shown, metadata, named},
     epoch, expiry, fields, hex, time,
 };
@@ -58,7 +57,7 @@ impl Read {
         }
     }
 
-    fn entry_lines(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn entry_lines(&self) -> impl Iterator<Item = String> {
         self.observations
             .iter()
             .merge_by(&self.other_entries, |a, b| a.revision < b.revision)
@@ -204,46 +203,5 @@ impl Report for Listed {
         };
         let updated = time(self.updated_at_epoch);
         vec![format!("{:<24} revision {}, updated {updated}{end}", self.case_id, self.revision)]
-    }
-}
-
-#[derive(Serialize)]
-pub struct Failure {
-    code: String,
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    current_revision: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    missed: Option<Read>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cause: Option<Box<Failure>>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    erased: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    conflicts: Vec<Conflicting>,
-}
-
-impl Failure {
-    pub fn new(error: &Error) -> Self {
-        Self {
-            code: error.code().to_string(),
-            message: error.message.clone(),
-            current_revision: error.current_revision,
-            missed: error.missed.as_deref().cloned().map(Read::new),
-            conflicts: error.conflicts.iter().cloned().map(Conflicting::new).collect(),
-            cause: error.cause.as_deref().map(|cause| Box::new(Self::new(cause))),
-            erased: error.erased,
-        }
-    }
-}
-
-/// The message goes to standard error. This is what a person needs besides.
-impl Report for Failure {
-    fn lines(&self) -> Vec<String> {
-        let missed =
-            self.missed.iter().flat_map(Read::entry_lines).map(|it| format!("missed {it}"));
-        // The message names the first.
-        let conflicts = self.conflicts.iter().filter(|_| self.conflicts.len() > 1);
-        missed.chain(conflicts.map(Conflicting::line)).collect()
     }
 }

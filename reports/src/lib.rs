@@ -6,6 +6,7 @@ pub mod briefing;
 pub mod cases;
 pub mod coordination;
 mod entries;
+pub mod refusal;
 pub mod search;
 pub mod tasks;
 

@@ -30,7 +30,10 @@ pub fn released(task_id: u64) -> Plain {
 pub fn worked(task_id: u64, outcome: &str) -> Plain {
     Plain(
         json!({"status": outcome, "task_id": task_id}),
-        vec![format!("task {task_id}: {outcome}")],
+        vec![format!(
+            "task {task_id}: {}",
+            if outcome == "failed" { "this attempt failed" } else { outcome }
+        )],
     )
 }
 
@@ -103,7 +106,10 @@ pub fn whole(mut task: Task, claim: Option<ClaimToken>) -> Plain {
                 it.max_attempts()
             ),
         ),
-        ("not ready", if claim.is_some() { String::new() } else { task.not_ready.clone() }),
+        (
+            "not ready",
+            if task.state() == TaskState::Pending { task.not_ready.clone() } else { String::new() },
+        ),
         ("lease", lease_epoch.map(|it| format!("ends {}", time(it))).unwrap_or_default()),
         ("type", it.r#type.clone()),
         ("capability", it.capability.clone()),

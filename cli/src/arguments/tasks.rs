@@ -63,6 +63,9 @@ pub enum TaskVerb {
         /// A version of an artifact that it produced
         #[arg(long, value_name = "VERSION")]
         artifact: Vec<u64>,
+        /// Put TEXT at the end of an artifact in the same write, so that no retry of the task repeats it
+        #[arg(long, num_args = 2, value_names = ["PATH", "TEXT"], allow_hyphen_values = true)]
+        append: Vec<String>,
     },
     /// Give up this attempt, and say why in --note (holder)
     Fail(Held),

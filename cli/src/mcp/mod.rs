@@ -10,7 +10,7 @@ use rmcp::{ServerHandler, ServiceExt, service::ServerInitializeError, transport:
 use tokio::time::timeout;
 
 use self::wrap::Wrapper;
-use crate::{arguments::hosts::Mcp, signals, verbs::Shell};
+use crate::{arguments::hosts::Mcp, shell::Shell, signals};
 
 /// Clients kill a server that lingers once they have closed its input.
 const PARTING: Duration = Duration::from_secs(1);

@@ -17,7 +17,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use crate::{arguments::hosts::Mcp, children, identity, verbs::Shell};
+use crate::{arguments::hosts::Mcp, children, identity, shell::Shell};
 
 const HANDLE: &str = "blackboard_evidence_id";
 const REASON: &str = "blackboard_evidence_error";

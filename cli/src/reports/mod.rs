@@ -5,5 +5,5 @@ pub mod application;
 pub mod operations;
 pub mod status;
 
-pub use blackboard_reports::{artifacts, cases, coordination, tasks};
+pub use blackboard_reports::{artifacts, cases, coordination, refusal, tasks};
 use blackboard_reports::{epoch, expiry, hex, time};

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Running, persistently, shell_command};
-use crate::{arguments::Watch, signals, verbs::Shell};
+use crate::{arguments::Watch, shell::Shell, signals};
 
 /// One run takes no further page at this size. The rest goes to the next.
 const RUN_BYTES: usize = 1 << 20;

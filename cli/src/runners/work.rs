@@ -17,7 +17,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Running, persistently, shell_command};
-use crate::{arguments::hosts::Work, output::Output, signals, verbs::Shell};
+use crate::{arguments::hosts::Work, output::Output, shell::Shell, signals};
 
 /// The end of a command's output, with room for a few words before it.
 const KEPT_BYTES: usize = NOTE_BYTES - 1000;

@@ -5,7 +5,6 @@ use blackboard_client::{
 };
 use bytesize::ByteSize;
 
-use super::Shell;
 use crate::{
     arguments::administration::{
         Administration, ApplicationName, ApplicationVerb, CaseName, EraseVerb, Issue, TenantVerb,
@@ -18,6 +17,7 @@ use crate::{
         application::{Described, LimitsInForce},
         cases::{Extended, InCase},
     },
+    shell::Shell,
     units,
 };
 

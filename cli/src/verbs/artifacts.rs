@@ -6,7 +6,6 @@ use blackboard_client::{
     Case, Change, Code, Error, Expect, Moment, Opening, Resolution, Result, StreamExt,
 };
 
-use super::Shell;
 use crate::{
     arguments::artifacts::{ArtifactVerb, CaseVerb, Merge, Sharing},
     input, output,
@@ -14,6 +13,7 @@ use crate::{
         artifacts::{Difference, Planned, Replayed, Row},
         cases::{Description, Recorded},
     },
+    shell::Shell,
     sync,
 };
 

@@ -8,13 +8,14 @@ use blackboard_client::{
 };
 use itertools::Itertools;
 
-use super::{Shell, tasks};
+use super::tasks;
 use crate::{
     arguments::coordination::{
         Add, Coordination, FindingVerb, Follow, List, MessageVerb, Move, Send,
     },
     input,
     reports::{artifacts::Row, coordination as report, tasks::created},
+    shell::Shell,
 };
 
 pub async fn run(verb: Coordination, shell: &Shell) -> Result<()> {

@@ -3,8 +3,9 @@
 use blackboard_client::Result;
 use blackboard_proto::BriefRequest;
 
-use super::Shell;
-use crate::{arguments::hosts::Hosting, mcp, reports::coordination::briefed, runners};
+use crate::{
+    arguments::hosts::Hosting, mcp, reports::coordination::briefed, runners, shell::Shell,
+};
 
 pub async fn run(verb: Hosting, shell: &Shell) -> Result<()> {
     match verb {

@@ -8,117 +8,21 @@ mod operations;
 mod search;
 mod tasks;
 
-use std::{path::PathBuf, time::Duration};
-
-use blackboard_client::{
-    Case, Change, Client, Code, Cursor, Error, Profile, Receipt, Result, StreamExt, TryStreamExt,
-    Write,
-};
-use blackboard_proto::IssueTokenRequest;
+use blackboard_client::{Change, Code, Cursor, Error, Profile, Result, StreamExt, TryStreamExt};
 use clap::CommandFactory;
 use itertools::Itertools;
 
 use crate::{
-    arguments::{
-        Arguments, Conversation, Verb, Watch,
-        artifacts::{Changed, Viewed},
-        hosts::Identity,
-        tasks::Current,
-    },
-    identity, input,
+    arguments::{Arguments, Conversation, Verb, Watch},
+    input,
     output::{self, Output},
     reports::{
         application::Whoami,
-        cases::{Captured, InCase, Listed, Read, Recorded},
+        cases::{Captured, InCase, Listed, Read},
     },
     runners,
+    shell::Shell,
 };
-
-/// What every verb has at hand.
-pub struct Shell {
-    profile: Option<PathBuf>,
-    pub deadline: Duration,
-    pub output: Output,
-}
-
-impl Shell {
-    fn profile(&self) -> Result<Profile> {
-        self.profile.as_deref().map_or_else(Profile::find, Profile::load)
-    }
-
-    fn connect(&self, role: fn(&Profile) -> Result<Client>) -> Result<Client> {
-        Ok(self.client(role(&self.profile()?)?))
-    }
-
-    pub fn client(&self, client: Client) -> Client {
-        client.with_deadline(self.deadline)
-    }
-
-    /// The profile, with the token of the agent that the flags name.
-    pub async fn profile_of(
-        &self,
-        Identity { agent, application, tenant }: &Identity,
-    ) -> Result<Profile> {
-        let mut profile = self.profile()?;
-        if let Some(name) = agent.clone() {
-            // As under a runner, which hands on the agent's token alone.
-            if profile.admin_token.is_none()
-                && let Ok(holder) = profile.agent()
-                && self.client(holder).identify().await?.member.is_some_and(|it| it.name == name)
-            {
-                return Ok(profile);
-            }
-            let (tenant, application) = (tenant.get().into(), application.clone());
-            let wanted = IssueTokenRequest { tenant, application, name, ..Default::default() };
-            profile.token = Some(identity::token(&profile, wanted, self.deadline).await?);
-        }
-        Ok(profile)
-    }
-
-    fn agent(&self, Conversation { conversation, deployment }: Conversation) -> Result<Client> {
-        Ok(self.plain_agent()?.with_conversation(conversation.unwrap_or_default(), deployment))
-    }
-
-    fn plain_agent(&self) -> Result<Client> {
-        self.connect(Profile::agent)
-    }
-
-    fn view(&self, Viewed { case, at, conversation }: Viewed) -> Result<Case> {
-        Ok(at
-            .into_iter()
-            .fold(self.current(Current { case, conversation })?, |case, at| case.at(at)))
-    }
-
-    fn current(&self, Current { case, conversation }: Current) -> Result<Case> {
-        Ok(self.agent(conversation)?.case(case))
-    }
-
-    async fn change(&self, case: Changed, change: Change) -> Result<()> {
-        self.write(case, |case| case.write([change])).await
-    }
-
-    async fn write(&self, case: Changed, write: impl FnOnce(&Case) -> Write) -> Result<()> {
-        self.output.print(&Recorded::new(self.write_quietly(case, write).await?));
-        Ok(())
-    }
-
-    async fn write_quietly(
-        &self,
-        it: Changed,
-        write: impl FnOnce(&Case) -> Write,
-    ) -> Result<Receipt> {
-        it.operation.name(it.fence.guard(write(&self.agent(it.conversation)?.case(it.case)))).await
-    }
-
-    async fn send(&self, write: Write) -> Result<()> {
-        self.output.print(&Recorded::new(write.await?));
-        Ok(())
-    }
-
-    fn administrator(&self) -> Result<Client> {
-        self.connect(Profile::administrator)
-    }
-}
 
 pub async fn run(arguments: Arguments, output: Output) -> Result<()> {
     let Arguments { verb, profile, deadline, .. } = arguments;

@@ -3,7 +3,6 @@
 use blackboard_client::{Client, Code, Error, Result, verify_backup};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Shell;
 use crate::{
     arguments::operations::{MemberVerb, Operations},
     bench,
@@ -11,6 +10,7 @@ use crate::{
         operations::{Changed, Compared, Saved},
         status::Status,
     },
+    shell::Shell,
     signals::interruptible,
 };
 

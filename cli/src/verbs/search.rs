@@ -3,8 +3,7 @@
 use blackboard_client::Result;
 use blackboard_reports::search;
 
-use super::Shell;
-use crate::{arguments::search::Looking, console};
+use crate::{arguments::search::Looking, console, shell::Shell};
 
 pub async fn run(verb: Looking, shell: &Shell) -> Result<()> {
     let output = shell.output;

@@ -1,19 +1,22 @@
 //! What the verbs for tasks and plans do.
 
-use blackboard_client::{Code, Error, NewStep, NewTask, Result, TaskAction, TaskQuery};
+use blackboard_client::{
+    Change, Code, Error, Expect, NewStep, NewTask, Patch, Result, TaskAction, TaskQuery, Write,
+};
 use blackboard_proto::UpdateTask;
+use itertools::Itertools;
 
-use super::Shell;
 use crate::{
     arguments::tasks::{Claim, Create, Held, Named, PlanVerb, TaskVerb, Under},
     input,
     reports::tasks,
+    shell::Shell,
 };
 
 pub async fn task(verb: TaskVerb, shell: &Shell) -> Result<()> {
     let output = shell.output;
     let hold = async |action, Held { held, note }| {
-        update(shell, held, UpdateTask::new(0, action, note.unwrap_or_default())).await
+        shell.send(update(shell, held, UpdateTask::new(0, action, note.unwrap_or_default()))?).await
     };
     let decide = async |action, Named { case, task, note }| {
         shell.change(case, UpdateTask::new(task, action, note.unwrap_or_default()).into()).await
@@ -41,14 +44,13 @@ pub async fn task(verb: TaskVerb, shell: &Shell) -> Result<()> {
         TaskVerb::Note(it) => hold(TaskAction::Note, it).await?,
         TaskVerb::Fail(it) => hold(TaskAction::Fail, it).await?,
         TaskVerb::Release(it) => hold(TaskAction::Release, it).await?,
-        TaskVerb::Complete { held, summary, finding, artifact } => {
+        TaskVerb::Complete { held, summary, finding, artifact, append } => {
             let completion = UpdateTask::new(0, TaskAction::Complete, summary);
-            update(
-                shell,
-                held,
-                UpdateTask { finding_ids: finding, artifact_versions: artifact, ..completion },
-            )
-            .await?;
+            let completion =
+                UpdateTask { finding_ids: finding, artifact_versions: artifact, ..completion };
+            let appends = (append.into_iter().tuples())
+                .map(|(path, text)| Change::patch(path, Expect::Anything, [Patch::append(text)]));
+            shell.send(appends.fold(update(shell, held, completion)?, Write::and)).await?;
         }
         TaskVerb::Approve(it) => decide(TaskAction::Approve, it).await?,
         TaskVerb::Reject(it) => decide(TaskAction::Reject, it).await?,
@@ -105,12 +107,12 @@ async fn claim(shell: &Shell, Claim { case, task, lease, capability, wait }: Cla
     Ok(())
 }
 
-async fn update(
+fn update(
     shell: &Shell,
     Under { claim, operation, conversation }: Under,
     update: UpdateTask,
-) -> Result<()> {
-    shell.send(operation.name(shell.agent(conversation)?.holding(claim).apply(update))).await
+) -> Result<Write> {
+    Ok(operation.name(shell.agent(conversation)?.holding(claim).apply(update)))
 }
 
 pub async fn plan(verb: PlanVerb, shell: &Shell) -> Result<()> {

@@ -102,6 +102,26 @@ async fn a_task_is_claimed_worked_on_and_signed_off() {
 }
 
 #[tokio::test]
+async fn a_completion_appends_only_if_it_counts() {
+    let shell = Shell::start().await;
+    for line in ["artifact write A log --new --text start", "task create A note"] {
+        shell.run(line).await.succeeded();
+    }
+    let claim = async || {
+        shell.run("task claim A --json").await.json()["claim"].as_str().unwrap().to_owned()
+    };
+    let complete = async |claim| {
+        shell.run(&format!("task complete {claim} --summary done --append log -more")).await
+    };
+    let lost = claim().await;
+    shell.run(&format!("task fail {lost} --note crashed")).await.succeeded();
+    assert!(complete(lost).await.refused().contains("CLAIM_LOST"));
+    complete(claim().await).await.succeeded();
+    assert_eq!(shell.run("artifact read A log").await.succeeded(), "start-more");
+    assert_eq!(shell.run("task show A 2 --json").await.json()["artifact_versions"], json!([6]));
+}
+
+#[tokio::test]
 async fn a_plan_and_a_finding_are_kept_and_found_again() {
     let shell = Shell::start().await;
     let steps = "\u{feff}[\"look\",\r\n {\"title\": \"write\", \"requires\": [\"finding:delay\"]}]";
@@ -112,7 +132,7 @@ async fn a_plan_and_a_finding_are_kept_and_found_again() {
     .await
     .succeeded();
     shell.run("plan done A 0 --summary found --conversation chat").await.succeeded();
-    assert!(shell.run("plan get A --conversation other").await.refused().contains("no such plan"));
+    assert!(shell.run("plan get A --conversation other").await.refused().contains("has no plan"));
     assert!(
         shell
             .run("plan done A 1 --summary sent --conversation chat")

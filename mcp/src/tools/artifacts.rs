@@ -1,9 +1,9 @@
 //! Artifacts. No tool can overwrite blindly: a write names the version that it replaces.
 
 use blackboard_client::{
-    Change, Expect, Format, Patch, Result, StreamExt, TryStreamExt, Value, Version,
+    Change, Entry, Expect, Format, Patch, Result, StreamExt, TryStreamExt, Value, Version,
 };
-use blackboard_proto::PatchAction;
+use blackboard_proto::{ListArtifactsRequest, PatchAction};
 use blackboard_reports::artifacts::{Difference, Row};
 use futures::stream;
 
@@ -69,7 +69,7 @@ arguments! {
     pub struct List {
         prefix: Option<String>,
         path: Option<String>,
-        skip: Option<u64>,
+        after: Option<String>,
         case_id: Option<String>,
     }
 
@@ -131,17 +131,24 @@ fn to_whole_characters(found: &mut Version) -> u64 {
     (skipped + found.content.len()) as u64
 }
 
-async fn list(call: Call, List { prefix, path, skip, case_id }: List) -> Result<Answer> {
+async fn list(call: Call, List { prefix, path, after, case_id }: List) -> Result<Answer> {
     let case = call.board.case(case_id);
-    let entries = match (path, prefix) {
-        (Some(_), Some(_)) => return Err(invalid("give prefix or path, and not both")),
-        (Some(path), _) => case.artifact(path).history(),
-        (_, prefix) => {
-            let pages = case.artifact_pages(&prefix.unwrap_or_default());
-            pages.map_ok(|it| stream::iter(it.entries).map(Ok)).try_flatten().boxed()
-        }
+    let Some(path) = path else {
+        let [prefix, after_path] = [prefix, after].map(Option::unwrap_or_default);
+        let case_id = case.id().into();
+        let first = ListArtifactsRequest { case_id, prefix, after_path, ..Default::default() };
+        let pages = call.board.client.list(first).map_ok(|it| stream::iter(it.entries).map(Ok));
+        let place = |it: &Entry| it.artifact().map(|it| &*it.path).into();
+        return Answer::of_listing("artifacts", pages.try_flatten().boxed(), place, Row::new).await;
     };
-    Answer::of_listing("artifacts", entries, skip, Row::new).await
+    if prefix.is_some() {
+        return Err(invalid("give prefix or path, and not both"));
+    }
+    let after = after.map(|it| u64::parse(it.into())).transpose();
+    let after = after.map_err(|_| invalid("with path, after should be a version; mend it"))?;
+    let artifact =
+        after.into_iter().fold(case.artifact(path), |it, at| it.at(at.saturating_sub(1)));
+    Answer::of_listing("artifacts", artifact.history(), |it| it.revision.into(), Row::new).await
 }
 
 async fn write(call: Call, it: Put) -> Result<Answer> {

@@ -1,7 +1,7 @@
 //! Observations, and a case's own affairs.
 
 use blackboard_client::{Change, Code, Grants, Opening, Resolution, Result};
-use blackboard_proto::{Merge, change::Intent};
+use blackboard_proto::{ListCasesRequest, Merge, change::Intent};
 use blackboard_reports::{
     artifacts::Planned,
     cases::{Description, InCase, Listed, Read},
@@ -85,7 +85,7 @@ arguments! {
 
     pub struct List {
         prefix: Option<String>,
-        skip: Option<u64>,
+        after: Option<String>,
     }
 
     pub struct Show {
@@ -150,14 +150,11 @@ async fn read_entry(call: Call, Piece { case_id, revision, offset }: Piece) -> R
     Ok(Answer::of_content(json!({"bytes": whole.len(), "json": piece})).leaving_out(more))
 }
 
-async fn list(call: Call, List { prefix, skip }: List) -> Result<Answer> {
-    Answer::of_listing(
-        "cases",
-        call.board.client.cases(&prefix.unwrap_or_default()),
-        skip,
-        Listed::new,
-    )
-    .await
+async fn list(call: Call, List { prefix, after }: List) -> Result<Answer> {
+    let [prefix, after_case_id] = [prefix, after].map(Option::unwrap_or_default);
+    let cases =
+        call.board.client.list(ListCasesRequest { prefix, after_case_id, conversation: None });
+    Answer::of_listing("cases", cases, |it| it.case_id.clone().into(), Listed::new).await
 }
 
 async fn show(call: Call, Show { case_id }: Show) -> Result<Answer> {

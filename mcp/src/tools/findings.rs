@@ -1,6 +1,9 @@
 //! Findings.
 
-use blackboard_client::{FindingQuery, FindingState, NewFinding, Reference, Result, Severity};
+use blackboard_client::{
+    Finding, FindingQuery, FindingState, NewFinding, Reference, Result, Severity,
+};
+use blackboard_proto::{ListFindingsRequest, list_findings_request::Scope};
 use blackboard_reports::{coordination::finding, tasks::created};
 
 use super::{Call, Target, Tool, if_reader};
@@ -51,7 +54,7 @@ arguments! {
         author: Option<String>,
         min_severity: Option<Severity>,
         states: Option<Vec<FindingState>>,
-        skip: Option<u64>,
+        after: Option<u64>,
         case_id: Option<String>,
         case_prefix: Option<String>,
     }
@@ -87,12 +90,20 @@ async fn list(call: Call, it: List) -> Result<Answer> {
         states: it.states.into_iter().flatten().map(Into::into).collect(),
         with_expired: false,
     };
-    let findings = match (it.case_prefix, it.case_id) {
+    let (scope, place): (_, fn(&Finding) -> _) = match (it.case_prefix, it.case_id) {
         (Some(_), Some(_)) => return Err(invalid("give case_id or case_prefix, and not both")),
-        (Some(prefix), _) => call.board.client.findings(&prefix, query),
-        (_, case_id) => call.board.case(case_id).findings(query),
+        (Some(prefix), _) => (Scope::CasePrefix(prefix), |it| it.position.into()),
+        (_, case_id) => {
+            (Scope::CaseId(call.board.case(case_id).id().into()), |it| it.finding_id.into())
+        }
     };
-    Answer::of_listing("findings", findings, it.skip, finding).await
+    let findings = call.board.client.list(ListFindingsRequest {
+        scope: Some(scope),
+        query: Some(query.into()),
+        page: it.after.map(|it| it.saturating_sub(1)),
+        ..Default::default()
+    });
+    Answer::of_listing("findings", findings, place, finding).await
 }
 
 async fn update(

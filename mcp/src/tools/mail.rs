@@ -31,7 +31,7 @@ pub fn tools() -> Vec<Tool> {
 
 arguments! {
     pub struct Agents {
-        skip: Option<u64>,
+        after: Option<String>,
     }
 
     pub struct Send {
@@ -51,9 +51,11 @@ arguments! {
     }
 }
 
-async fn agents(call: Call, Agents { skip }: Agents) -> Result<Answer> {
-    let agents = stream::iter(call.board.client.agents().await?).map(Ok).boxed();
-    Answer::of_listing("agents", agents, skip, coordination::agent).await
+async fn agents(call: Call, Agents { after }: Agents) -> Result<Answer> {
+    let mut agents = call.board.client.agents().await?;
+    agents.retain(|it| Some(&it.name) > after.as_ref());
+    let agents = stream::iter(agents).map(Ok).boxed();
+    Answer::of_listing("agents", agents, |it| it.name.clone().into(), coordination::agent).await
 }
 
 async fn send(call: Call, it: Send) -> Result<Answer> {

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use blackboard_client::{
-    ClaimToken, Code, Error, NewTask, Result, TaskAction, TaskQuery, TaskState,
+    Change, ClaimToken, Code, Error, Expect, NewTask, Patch, Result, TaskAction, TaskQuery,
+    TaskState,
 };
-use blackboard_proto::{UpdateTask, Word};
+use blackboard_proto::{ListTasksRequest, UpdateTask, Word};
 use blackboard_reports::{cases::Recorded, tasks};
 
 use super::{Call, Target, Tool, if_reader};
 use crate::{
     answer::{Answer, ROW_BYTES},
-    arguments::{arguments, choice},
+    arguments::{arguments, choice, invalid},
 };
 
 pub fn tools() -> Vec<Tool> {
@@ -68,7 +69,7 @@ arguments! {
         states: Option<Vec<TaskState>>,
         r#type: Option<String>,
         holder: Option<String>,
-        skip: Option<u64>,
+        after: Option<u64>,
         case_id: Option<String>,
     }
 
@@ -87,6 +88,9 @@ arguments! {
         text: Option<String>,
         finding_ids: Option<Vec<u64>>,
         artifact_versions: Option<Vec<u64>>,
+        /// A file that gets append_text in the same write, so no retry repeats it
+        append_path: Option<String>,
+        append_text: Option<String>,
         operation_id: Option<String>,
     }
 
@@ -128,7 +132,13 @@ async fn list(call: Call, it: List) -> Result<Answer> {
         r#type: it.r#type.unwrap_or_default(),
         holder: it.holder.unwrap_or_default(),
     };
-    Answer::of_listing("tasks", case.tasks(query), it.skip, tasks::row).await
+    let listed = call.board.client.list(ListTasksRequest {
+        case_id: case.id().into(),
+        query: Some(query.into()),
+        after_task_id: it.after.unwrap_or(0),
+        conversation: None,
+    });
+    Answer::of_listing("tasks", listed, |it| it.task_id.into(), tasks::row).await
 }
 
 async fn claim(call: Call, it: Claim) -> Result<Answer> {
@@ -175,6 +185,13 @@ async fn update(call: Call, it: Update) -> Result<Answer> {
         ..UpdateTask::new(0, action(it.action), it.text.unwrap_or_default())
     };
     let write = call.board.client.holding(it.claim).apply(update);
+    let write = match (it.append_path, it.append_text) {
+        (Some(path), Some(text)) => {
+            write.and(Change::patch(path, Expect::Anything, [Patch::append(text)]))
+        }
+        (None, None) => write,
+        _ => return Err(invalid("give both append_path and append_text, or neither")),
+    };
     Ok(Answer::of(Recorded::new(write.operation_id(call.name(it.operation_id)).await?))
         .changing_affairs())
 }

@@ -199,7 +199,7 @@ impl Agent<'_> {
         if !self.grants.cover(case_id) {
             let (name, first) = (self.name, &self.grants.case_prefixes[0]);
             return Err(denied(format!(
-                "the case is outside the prefixes of {name:?}; use a case under one, such as {first:?}"
+                "the case {case_id:?} is outside the prefixes of {name:?}; use a case under one, such as {first:?}"
             )));
         }
         Ok(())

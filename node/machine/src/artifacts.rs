@@ -10,7 +10,7 @@ use blackboard_proto::{
 use crate::{
     ApplicationId, Fault, View,
     draft::{Draft, Fact},
-    failure::{Failure, missing, refusal},
+    failure::{Failure, refusal},
     ids::Position,
     keys,
     patches::{self, Miss},
@@ -134,7 +134,10 @@ fn existing(
     expected: Option<u64>,
 ) -> Result<Option<Version>, Failure> {
     match (guard(view, draft, path, expected)?, expected) {
-        (None, None | Some(0)) => Err(missing("artifact", path)),
+        (None, None | Some(0)) => Err(refusal(
+            Code::NotFound,
+            format!("there is no artifact {path:?}; check the name, or write it first"),
+        )),
         (current, _) => {
             Ok(current.filter(|it| expected.is_none_or(|version| version == it.revision)))
         }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use blackboard_proto::{
     BriefRequest, BriefResponse, Briefing, CheckInRequest, CheckInResponse, Conversation, Entry,
     Finding, FindingQuery, FindingState, GetCaseRequest, GetPlanRequest, Held, LeftOut,
-    ListFindingsRequest, limits::PAGE_ENTRIES, list_findings_request::Scope,
+    ListFindingsRequest, Severity, Word, limits::PAGE_ENTRIES, list_findings_request::Scope,
 };
 use itertools::Itertools;
 use prost::Message;
@@ -69,6 +69,8 @@ pub fn brief(
         let request = GetCaseRequest { case_id: case_id.clone(), ..Default::default() };
         briefing.case = separate(openings::describe(view, reader, &request))?.ok();
     }
+    briefing.shared_plans =
+        separate(plans::shared(view, &agent, &plan, ITEMS))?.unwrap_or_default();
     if let Ok(reader) = caller.reader(None, &None) {
         let case_id = briefing.case.is_some().then_some(&*case_id);
         (briefing.findings, left_out.older_findings) = open_findings(view, &reader, case_id)?;
@@ -102,26 +104,36 @@ fn held(view: &impl View, agent: &Agent, conversation_id: &str) -> Result<Vec<He
     Ok(listed)
 }
 
-/// Among the newest page of the case's, and of the application's. Says too whether there are more.
+/// Among the case's newest page, and the application's newest of each severity until there are
+/// enough. Says too whether there may be more.
 fn open_findings(
     view: &impl View,
     reader: &Reader,
     case_id: Option<&str>,
 ) -> Result<(Vec<Finding>, bool), Failure> {
-    let states = [FindingState::Published, FindingState::Acknowledged].map(Into::into).into();
-    let query = Some(FindingQuery { states, ..FindingQuery::default() }.into());
-    let page = |scope| {
-        let request = ListFindingsRequest { scope, query: query.clone(), ..Default::default() };
-        findings::list(view, reader, &request)
+    let page = |scope, severities| {
+        let states = [FindingState::Published, FindingState::Acknowledged].map(Into::into).into();
+        let query = Some(FindingQuery { states, severities, ..FindingQuery::default() }.into());
+        findings::list(view, reader, &ListFindingsRequest { scope, query, ..Default::default() })
     };
-    let own = case_id.map(|it| page(Some(Scope::CaseId(it.into())))).transpose()?;
-    let all = page(None)?;
+    let (mut found, mut has_more) = (Vec::new(), false);
+    for severity in Severity::all().map(i32::from).sorted().rev() {
+        if found.len() > ITEMS {
+            has_more = true;
+            break;
+        }
+        let page = page(None, vec![severity])?;
+        found.extend(page.findings);
+        has_more |= page.next_page.is_some();
+    }
+    if let Some(case_id) = case_id {
+        found.extend(page(Some(Scope::CaseId(case_id.into())), Vec::new())?.findings);
+    }
     let rank = |it: &Finding| {
         Reverse((it.finding.as_ref().map(|it| it.severity), it.recorded_at_ms, it.finding_id))
     };
-    let found = own.into_iter().flat_map(|it| it.findings).chain(all.findings);
-    let found = found.unique_by(|it| (it.case_id.clone(), it.finding_id)).sorted_by_key(rank);
-    Ok((found.collect(), all.next_page.is_some()))
+    let found = found.into_iter().unique_by(|it| (it.case_id.clone(), it.finding_id));
+    Ok((found.sorted_by_key(rank).collect(), has_more))
 }
 
 /// Newest first. Says too whether it stopped short of the cursor, or of the case's start.

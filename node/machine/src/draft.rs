@@ -174,8 +174,10 @@ impl<'a> Draft<'a> {
             {
                 state.put(key, &version);
             }
-            if matches!(&body, Body::Finding(it) if it.finding.is_some()) {
-                state.put(keys::finding(id, position), &());
+            if let Body::Finding(event) = &body
+                && let Some(added) = &event.finding
+            {
+                state.put(keys::finding(id, added.severity, position), &());
             }
             if !content.is_empty() {
                 state.put_bytes(keys::content(id, position), &content);

@@ -6,7 +6,8 @@
 use blackboard_proto::{
     Code, Entry, Finding, FindingEvent, FindingQuery, FindingState, GetFindingRequest,
     GetFindingResponse, ListFindingsRequest, ListFindingsResponse, MoveFinding, NewFinding,
-    ReferenceKind, TaskAction, Word, entry::Body, limits::PAGE_BYTES, list_findings_request::Scope,
+    ReferenceKind, Severity, TaskAction, Word, entry::Body, limits::PAGE_BYTES,
+    list_findings_request::Scope,
 };
 use itertools::Itertools;
 use prost::Message;
@@ -140,11 +141,10 @@ pub fn find(
     let mut moves: Vec<Entry> =
         versions.map(|it| history.entry(view, Position(it?.position))).try_collect()?;
     let state = moves.first().and_then(Entry::finding).map_or(0, |it| it.state);
-    let Some(Entry { case_id, author, recorded_at_ms, body: Some(Body::Finding(added)), .. }) =
-        moves.pop()
-    else {
+    let Some(Entry { case_id, author, recorded_at_ms, position, body, .. }) = moves.pop() else {
         return Ok(None);
     };
+    let Some(Body::Finding(added)) = body else { return Ok(None) };
     moves.reverse();
     let FindingEvent { finding, expires_at_ms, .. } = *added;
     Ok(Some(Finding {
@@ -156,6 +156,7 @@ pub fn find(
         state,
         expires_at_ms,
         moves,
+        position,
     }))
 }
 
@@ -203,7 +204,14 @@ pub fn list(
             return Ok(page(ids.map(number), &query, now_ms, |it| find(view, &history, it, last))?);
         }
     };
-    let positions = view.scan(keys::finding(id, Position(first))..keys::finding(id, Position(0)));
+    let of_severity = |severity| {
+        let key = |position| keys::finding(id, severity, Position(position));
+        view.scan(key(first)..key(0)).map(number)
+    };
+    let severities = Severity::all().map(i32::from).filter(|&it| among(&query.severities, it));
+    // A fault comes first, and so is not passed over.
+    let rank = |it: &Result<u64, Fault>| *it.as_ref().unwrap_or(&u64::MAX);
+    let positions = severities.map(of_severity).kmerge_by(|a, b| rank(a) > rank(b));
     let look_up = |position| {
         let entry: Entry = view.required(&keys::entry(id, Position(position)))?;
         if !(entry.case_id.starts_with(prefix) && reader.grants.cover(&entry.case_id)) {
@@ -214,7 +222,7 @@ pub fn list(
             Err(_) => Ok(None),
         }
     };
-    Ok(page(positions.map(number), &query, now_ms, look_up)?)
+    Ok(page(positions, &query, now_ms, look_up)?)
 }
 
 fn page(
@@ -227,7 +235,6 @@ fn page(
     for place in places.by_ref().take(PAGE) {
         let Some(found) = look_up(place?)? else { continue };
         bytes += found.encoded_len();
-        let among = |wanted: &[i32], actual| wanted.is_empty() || wanted.contains(&actual);
         let fits = |it: &NewFinding| {
             (topic.is_empty() || it.topic == *topic) && among(severities, it.severity)
         };
@@ -243,6 +250,10 @@ fn page(
         }
     }
     Ok(ListFindingsResponse { findings, next_page: places.next().transpose()? })
+}
+
+fn among(wanted: &[i32], actual: i32) -> bool {
+    wanted.is_empty() || wanted.contains(&actual)
 }
 
 pub fn has_expired(finding: &Finding, now_ms: u64) -> bool {

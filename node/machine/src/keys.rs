@@ -78,7 +78,7 @@ enum Prefix {
     Unread = 73,
     /// Application, digest of a name, a cursor's name → `Follower`.
     Follower = 74,
-    /// Application, complement of the position of an entry that adds a finding → nothing.
+    /// Application, severity, complement of the position of an entry that adds a finding → nothing.
     Finding = 75,
     /// Application, digest of a name → the `Set` of its claims.
     Held = 76,
@@ -394,8 +394,8 @@ pub(crate) fn follower(application: ApplicationId, name: NameDigest, cursor: &st
     key(Prefix::Follower, &[application.0], &[&name.0, cursor.as_bytes()])
 }
 
-pub(crate) fn finding(application: ApplicationId, position: Position) -> Key {
-    key(Prefix::Finding, &[application.0, !position.0], &[])
+pub(crate) fn finding(application: ApplicationId, severity: i32, position: Position) -> Key {
+    key(Prefix::Finding, &[application.0, severity as u64, !position.0], &[])
 }
 
 /// The number whose complement a key ends in.

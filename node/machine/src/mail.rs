@@ -126,7 +126,7 @@ fn check_edge(view: &impl View, sender: &Agent, to: &str) -> Result<(), Failure>
     let recipient = member(to)?.ok_or_else(|| missing("agent or person", to))?;
     let message = if !member(from)?.is_some_and(|it| it.sends_to.iter().any(|it| it == to)) {
         format!("the application's messaging has no edge from {from:?} to {to:?}")
-    } else if !recipient.person && !recipient.accept_from.iter().any(|it| it == from) {
+    } else if !recipient.accepts(from) {
         format!("the accept_from of {to:?} lacks {from:?}")
     } else {
         return Ok(());
@@ -184,7 +184,7 @@ fn sent(view: &impl View, history: &History, message_id: u64) -> Result<Sent, Fa
         }
         _ => Err(refusal(
             Code::NotFound,
-            format!("the case has no message {message_id}; check the ID"),
+            format!("the case {:?} has no message {message_id}; check both", history.case_id),
         )),
     }
 }

@@ -12,10 +12,12 @@ use crate::{
     draft::Draft,
     failure::{Failure, refusal},
     history::History,
+    ids::{CaseNumber, Position},
     names::Name,
-    records::StoredTask,
+    records::{StoredTask, Version},
     tasks::{self, Tasks, views},
     transaction::Transaction,
+    view::decode,
 };
 
 pub fn set(
@@ -70,7 +72,8 @@ pub fn mark_done(
         _ => None,
     });
     let PlanEvent { task_ids, ordered, .. } =
-        just_set.or(recorded(state, &draft.history, &plan)?).ok_or_else(no_plan)?;
+        (just_set.or(recorded(state, &draft.history, &plan)?))
+            .ok_or_else(|| no_plan(&draft.history, &plan))?;
     let Some(&task_id) = task_ids.get(task_index as usize) else {
         let message = format!(
             "the plan has no task {task_index}; its {} tasks are counted from 0",
@@ -100,24 +103,53 @@ pub fn mark_done(
     tasks::advance(state, draft, StoredTask { holder, ..task }, TaskState::Completed, done)
 }
 
-/// Whoever may keep plans may read their own, and the shared ones.
 pub fn get(
     view: &impl View,
     agent: &Agent,
     request: &GetPlanRequest,
 ) -> Result<GetPlanResponse, Failure> {
-    let GetPlanRequest { case_id, name, conversation } = request;
-    agent.require(agent.grants.plans || agent.grants.read, "plans")?;
-    agent.check_case(case_id)?;
-    agent.application.check_binding(conversation)?;
-    let history = History::accessible(view, agent.application.id, case_id)?;
+    let (history, GetPlanRequest { name, conversation, .. }) =
+        (history_for(view, agent, request)?, request);
     let plan = identity(name.clone(), agent.name, conversation.as_ref().map_or("", |it| &it.id))?;
     let PlanEvent { reasoning, task_ids, ordered, .. } =
-        recorded(view, &history, &plan)?.ok_or_else(no_plan)?;
+        recorded(view, &history, &plan)?.ok_or_else(|| no_plan(&history, &plan))?;
     let tasks: Vec<_> =
         task_ids.into_iter().map(|it| step(view, Tasks::of(&history), it, true)).try_collect()?;
     let next_index = tasks.iter().position(|it| it.result_summary.is_none()).map(|it| it as u32);
     Ok(GetPlanResponse { reasoning, ordered, tasks, next_index })
+}
+
+/// The names of the first `most` plans that are shared in the request's case.
+pub fn shared(
+    view: &impl View,
+    agent: &Agent,
+    request: &GetPlanRequest,
+    most: usize,
+) -> Result<Vec<String>, Failure> {
+    let history = history_for(view, agent, request)?;
+    let (id, case) = (history.application, CaseNumber(history.head.number));
+    let key = |name, owner| Name::Plan([name, owner, ""]).key(id, case);
+    let mut names = Vec::new();
+    // The plans without a name sort last.
+    for pair in view.scan(key("\0", "")..key("", "\0")).take(most) {
+        let position = Position(decode::<Version>(&pair?.1)?.position);
+        if let Some(Body::Plan(plan)) = history.entry(view, position)?.body {
+            names.push(plan.name);
+        }
+    }
+    Ok(names)
+}
+
+/// Whoever may keep plans may read their own, and the shared ones.
+fn history_for<'a>(
+    view: &impl View,
+    agent: &Agent,
+    GetPlanRequest { case_id, conversation, .. }: &'a GetPlanRequest,
+) -> Result<History<'a>, Failure> {
+    agent.require(agent.grants.plans || agent.grants.read, "plans")?;
+    agent.check_case(case_id)?;
+    agent.application.check_binding(conversation)?;
+    History::accessible(view, agent.application.id, case_id)
 }
 
 /// A plan with only what tells it from others.
@@ -156,6 +188,12 @@ fn step(view: &impl View, tasks: Tasks, task_id: u64, with_result: bool) -> Resu
     Ok(Step { task_id, title, requires, result_summary: task.result.map(|it| it.text) })
 }
 
-fn no_plan() -> Failure {
-    refusal(Code::NotFound, "there is no such plan yet; set one first")
+fn no_plan(History { case_id, .. }: &History, plan: &PlanEvent) -> Failure {
+    let message = match &*plan.name {
+        "" => format!(
+            "this conversation has no plan in {case_id:?}; set one first, or name a shared one"
+        ),
+        name => format!("there is no plan {name:?} in {case_id:?}; set it first"),
+    };
+    refusal(Code::NotFound, message)
 }

@@ -133,8 +133,8 @@ fn delete_entries(
         let (id, position) = (application.id, Position(position));
         match &entry.body {
             Some(Body::Artifact(it)) if it.size > 0 => state.delete(keys::content(id, position)),
-            Some(Body::Finding(it)) if it.finding.is_some() => {
-                state.delete(keys::finding(id, position));
+            Some(Body::Finding(it)) if let Some(added) = &it.finding => {
+                state.delete(keys::finding(id, added.severity, position));
             }
             Some(Body::Message(SentMessage { message: Some(it), sequence })) => {
                 Inbox::of(id, &it.to).remove(state, *sequence)?;

@@ -86,11 +86,12 @@ pub fn of_path(
 pub fn list(
     view: &impl View,
     reader @ Reader { application, .. }: &Reader,
-    ListArtifactsRequest { case_id, prefix, at, page, .. }: &ListArtifactsRequest,
+    ListArtifactsRequest { case_id, prefix, at, page, after_path, .. }: &ListArtifactsRequest,
 ) -> Result<ListArtifactsResponse, Failure> {
     let history = History::for_reader(view, reader, case_id)?;
     let last = history.revision_at(view, at)?;
-    let first = if page.is_empty() { String::new() } else { first_path(view, &history, page)? };
+    let first =
+        if page.is_empty() { format!("{after_path}\0") } else { first_path(view, &history, page)? };
     let scans = history.strands(last).map(|(case, _)| {
         let (id, case) = (application.id, CaseNumber(case.number));
         let all = Name::Artifact(prefix).range(id, case);

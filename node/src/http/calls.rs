@@ -10,10 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use blackboard_json::{from_json, spelling, to_json};
+use blackboard_json::{from_json, operations, spelling, to_json};
 use blackboard_proto::{
-    self as proto, Answer, BackUpRequest, ChangeMemberResponse, Code, CompareReplicasRequest,
-    Error, Operation, StatusRequest,
+    BackUpRequest, ChangeMemberResponse, Code, CompareReplicasRequest, Error, StatusRequest,
 };
 use futures::TryStreamExt;
 use prost::Message;
@@ -22,6 +21,8 @@ use serde::Deserialize;
 
 use super::{Visit, refusal::Refusal};
 use crate::service::Service;
+
+const COMPLAINT: &str = "the body is not a valid request";
 
 pub fn routes() -> Router<Arc<Service>> {
     let mut routes = Router::new().route("/v1/restore", post(restore));
@@ -47,7 +48,6 @@ async fn call(
     }
     let (Visit { service, caller }, input) = (&visit, method.input());
     let (body, room) = visit.receive(body).await?;
-    let mut writes = false;
     let answer = match name {
         "status" => {
             let StatusRequest {} = decode(input, &body)?;
@@ -69,13 +69,14 @@ async fn call(
             return Ok((kind, Body::from_stream(chunks)).into_response());
         }
         _ => {
-            let operation = operation(name, input, &body)?;
+            let operation = operations::request(COMPLAINT, name, &body)?;
             drop((body, room));
-            writes = operation.writes();
-            encode(service.call(caller, operation).await?)
+            let writes = operation.writes();
+            let text = operations::answer(&service.call(caller, operation).await?);
+            return visit.answer(text.into(), writes);
         }
     };
-    visit.answer(to_json::encode(method.output(), &answer).into(), writes)
+    visit.answer(to_json::encode(method.output(), &answer).into(), false)
 }
 
 #[derive(Deserialize)]
@@ -100,22 +101,5 @@ async fn restore(
 }
 
 fn decode<R: Message + Default>(input: MessageDescriptor, body: &[u8]) -> Result<R, Error> {
-    from_json::decode("the body is not a valid request", input, body)
+    from_json::decode(COMPLAINT, input, body)
 }
-
-macro_rules! implement {
-    ($($name:ident $variant:ident $request:ident $response:ident $writes:literal;)*) => {
-        fn operation(name: &str, input: MessageDescriptor, body: &[u8]) -> Result<Operation, Error> {
-            match name {
-                $(stringify!($name) => decode(input, body).map(Operation::$variant),)*
-                _ => unreachable!("{name} has no handler"),
-            }
-        }
-
-        fn encode(answer: Answer) -> Vec<u8> {
-            match answer { $(Answer::$variant(it) => it.encode_to_vec(),)* }
-        }
-    };
-}
-
-proto::with_operations!(implement);

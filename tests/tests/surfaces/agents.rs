@@ -145,8 +145,6 @@ Unread mail:
 Open findings, most severe first:
 - finding 3 in "elsewhere", critical, by "bob" on "t": "Double charge"
 - finding 5 in "main", low, by "bob" on "t": "A typo"
-What changed, newest first:
-- revision 5 of "main", by "bob", finding: "5 published [t]: A typo"
 Left out: nothing."#
     );
     assert_eq!(text, expected);
@@ -160,6 +158,31 @@ Left out: nothing."#
         .call("task_update", json!({"claim": claim, "action": "complete", "text": "Fine"}))
         .await
         .unwrap();
+}
+
+#[tokio::test]
+async fn a_new_conversation_learns_of_an_old_critical_finding_and_of_the_shared_plans() {
+    let board = Board::start(1).await;
+    let case = board.client().in_conversation("earlier").case("main");
+    let finding = |title: &str, severity: Severity| NewFinding {
+        topic: "t".into(),
+        title: title.into(),
+        severity: severity.into(),
+        ..Default::default()
+    };
+    case.add_finding(finding("The data is wrong", Severity::Critical)).await.unwrap();
+    for _ in 0..6 {
+        case.write(vec![finding("A detail", Severity::Low).into(); 100]).await.unwrap();
+    }
+    for name in ["", "survey", "écrire"] {
+        case.plan().shared(name).set("It is long", ["Look"]).await.unwrap();
+    }
+    let text = printed(&mut board.command("brief --conversation later")).await;
+    assert!(text.contains("most severe first:\n- finding 1 in \"main\", critical"), "{text}");
+    assert!(
+        text.contains("by name: \"survey, écrire\"\n") && !text.contains("Your plan"),
+        "{text}"
+    );
 }
 
 #[tokio::test]

@@ -124,7 +124,12 @@ async fn tasks_run_side_by_side_outlast_their_lease_and_end_by_exit_status() {
     lines.sort();
     assert_eq!(
         lines,
-        ["task 1: completed", "task 2: failed", "task 3: completed", "task 4: failed"]
+        [
+            "task 1: completed",
+            "task 2: this attempt failed",
+            "task 3: completed",
+            "task 4: this attempt failed"
+        ]
     );
     assert!(board.file("log").starts_with("+\n+\n+\n-\n") && board.file("own") == "done\n");
     let task = async |task_id| board.main().task(task_id).await.unwrap();

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use blackboard_client::{
-    Expect, Grants, Limits, Manifest, Member, NewMessage, NewTask, Observation, TaskState,
-    TryStreamExt,
+    Change, Expect, Grants, Limits, Manifest, Member, NewFinding, NewMessage, NewTask, Observation,
+    TaskState, TryStreamExt,
 };
 use blackboard_harness::{Mcp, eventually};
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -171,7 +172,7 @@ async fn results_are_bounded_and_what_they_leave_out_can_be_fetched() {
     assert!(
         joined(pages("artifact_read", json!({"path": "a"}), "offset").await, "content") == text
     );
-    assert_eq!(count(&pages("task_list", json!({}), "skip").await, "tasks"), 100);
+    assert_eq!(count(&pages("task_list", json!({}), "after").await, "tasks"), 100);
 
     let host = board
         .cluster
@@ -199,6 +200,38 @@ async fn results_are_bounded_and_what_they_leave_out_can_be_fetched() {
         refusal["missed"]["next_after_revision"],
         1 + count(&[refusal["missed"].clone()], "observations")
     );
+}
+
+#[tokio::test]
+async fn each_listing_goes_on_after_its_last_row_without_gap_or_repeat() {
+    let board = Board::start(1).await;
+    let (mut mcp, case) = (board.mcp(0), board.main());
+    for number in 0..300 {
+        let name = format!("{number:03}{}", "x".repeat(100));
+        board.client().case(&name).create_task("elsewhere").await.unwrap();
+        let finding = NewFinding { topic: "t".into(), title: name.clone(), ..Default::default() };
+        let write = case.artifact(&name).write(Expect::New, "").and(finding);
+        write.and(Change::put("a", Expect::Anything, "")).and(NewTask::from(&*name)).await.unwrap();
+    }
+    for (tool, mut arguments, list, count) in [
+        ("task_list", json!({}), "tasks", 300),
+        ("case_list", json!({}), "cases", 301),
+        ("finding_list", json!({}), "findings", 300),
+        ("finding_list", json!({"case_prefix": ""}), "findings", 300),
+        ("artifact_list", json!({}), "artifacts", 301),
+        ("artifact_list", json!({"path": "a"}), "artifacts", 300),
+    ] {
+        let mut rows = Vec::new();
+        loop {
+            let page = mcp.call(tool, arguments.clone()).await.unwrap();
+            rows.extend(page[list].as_array().unwrap().iter().map(Value::to_string));
+            let Some(hint) = page["left_out"].as_str() else { break };
+            let place = hint.split_once(" after ").unwrap().1.trim_end_matches('.');
+            arguments["after"] = serde_json::from_str(place).unwrap();
+        }
+        assert!(!arguments["after"].is_null() && rows.iter().all_unique(), "{tool}");
+        assert_eq!(rows.len(), count, "{tool}");
+    }
 }
 
 #[tokio::test]
@@ -306,6 +339,22 @@ async fn a_claim_or_a_deployment_that_the_host_fixes_guards_every_write() {
         "BLACKBOARD_BINDING_STALE"
     );
     assert_eq!(board.main().describe().await.unwrap().status, "busy");
+}
+
+#[tokio::test]
+async fn a_completion_can_append_in_its_own_write() {
+    let board = Board::start(1).await;
+    let (mut mcp, case) = (board.mcp(0), board.main());
+    case.artifact("log").write(Expect::New, "a").and(NewTask::from("note")).await.unwrap();
+    let claim = mcp.call("task_claim", json!({})).await.unwrap()["claim"].clone();
+    let mut update =
+        json!({"claim": claim, "action": "complete", "text": "ok", "append_text": "b"});
+    let refusal = mcp.attempt("task_update", update.clone()).await.unwrap();
+    assert_eq!(refusal["code"], "BLACKBOARD_INVALID");
+    update["append_path"] = "log".into();
+    mcp.call("task_update", update.clone()).await.unwrap();
+    assert_eq!(mcp.attempt("task_update", update).await.unwrap()["code"], "BLACKBOARD_CLAIM_LOST");
+    assert_eq!(case.artifact("log").read().await.unwrap().content, b"ab");
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@
 
 use std::{collections::BTreeMap, error::Error, fs};
 
+use blackboard_json::operations;
 use blackboard_machine::{Command, Wake, cluster_time_ms, missed_page, next_deadline_ms};
 use blackboard_proto::{change::Intent, read_request::Start, *};
 use goldenscript::Context;
@@ -36,6 +37,11 @@ impl goldenscript::Runner for Runner {
         let (agent, admin) = context.prefix.as_deref().map_or(("ann", ADMIN), |it| (it, it));
         let lines = if let Some(lines) = self.control(step) {
             lines
+        } else if let Step::Json(name, request) = step {
+            match self.call(agent, operations::request("the script", name, request.as_bytes())?) {
+                Ok(answer) => vec![operations::answer(&answer)],
+                refusal => self.names.describe(refusal),
+            }
         } else {
             let outcome = match self.use_cases(step, agent) {
                 Some(outcome) => outcome,

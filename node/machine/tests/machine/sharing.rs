@@ -97,7 +97,8 @@ pub fn query(case_id: &str, at: &Option<String>, words: &[String]) -> Operation 
         }
         .into(),
         "ls" => {
-            ListArtifactsRequest { case_id, prefix: path, at, page: vec![], conversation }.into()
+            ListArtifactsRequest { case_id, prefix: path, at, conversation, ..Default::default() }
+                .into()
         }
         "history" => ListVersionsRequest { case_id, path, at, conversation }.into(),
         "describe" => GetCaseRequest { case_id, at, conversation }.into(),

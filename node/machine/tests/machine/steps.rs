@@ -47,6 +47,8 @@ pub enum Step {
     },
     /// Any other call about tasks, plans, findings, mail or cursors, as `coordination` spells it.
     Call(String),
+    /// Any operation by its name, with its request and its answer as JSON.
+    Json(String, String),
     /// `get`, `ls`, `history` or `describe`, with its words, as of a revision or a checkpoint.
     Show {
         case: String,
