@@ -58,11 +58,11 @@ pub struct Claim {
 pub struct Holding {
     case: Case,
     token: ClaimToken,
-    pub(crate) standing: Arc<watch::Sender<Standing>>,
+    pub(crate) tenure: Arc<watch::Sender<Tenure>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Standing {
+pub(crate) enum Tenure {
     /// Since it was made, or last renewed.
     Held(Instant),
     /// It was completed, failed or given back, or is now another process's to renew.
@@ -140,7 +140,7 @@ impl Client {
         Holding {
             case: self.case(&token.case_id),
             token,
-            standing: watch::Sender::new(Standing::Held(Instant::now())).into(),
+            tenure: watch::Sender::new(Tenure::Held(Instant::now())).into(),
         }
     }
 }
@@ -153,12 +153,12 @@ impl Claim {
 
     /// Ends when a renewal finds that the claim is gone. Stop working then.
     pub async fn lost(&self) -> Error {
-        let mut standing = self.holding.standing.subscribe();
+        let mut tenure = self.holding.tenure.subscribe();
         loop {
-            if let Standing::Lost(error) = &*standing.borrow_and_update() {
+            if let Tenure::Lost(error) = &*tenure.borrow_and_update() {
                 return error.clone();
             }
-            let _ = standing.changed().await;
+            let _ = tenure.changed().await;
         }
     }
 
@@ -166,7 +166,7 @@ impl Claim {
     /// process is cut off, another may have the task by then.
     pub async fn overdue(&self) {
         loop {
-            let Standing::Held(since) = *self.holding.standing.borrow() else { break };
+            let Tenure::Held(since) = *self.holding.tenure.borrow() else { break };
             match self.lease.checked_sub(since.elapsed()) {
                 Some(left) => sleep(left).await,
                 None => return,
@@ -183,13 +183,13 @@ impl Claim {
 
     /// The same, for a claim that is shared. One that is lost stays so.
     pub fn stop_renewing(&self) {
-        self.leave(Standing::Over);
+        self.leave(Tenure::Over);
     }
 
-    fn leave(&self, standing: Standing) {
-        self.holding.standing.send_if_modified(|it| {
-            matches!(it, Standing::Held(_)) && {
-                *it = standing;
+    fn leave(&self, tenure: Tenure) {
+        self.holding.tenure.send_if_modified(|it| {
+            matches!(it, Tenure::Held(_)) && {
+                *it = tenure;
                 true
             }
         });
@@ -206,7 +206,7 @@ impl std::ops::Deref for Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.leave(Standing::Dropped);
+        self.leave(Tenure::Dropped);
     }
 }
 
@@ -256,7 +256,7 @@ impl Holding {
         let write = self.case.write([]).under(&self.token);
         write.ending_in(
             UpdateTask { task_id: self.token.task_id, ..update }.into(),
-            ends.then(|| self.standing.clone()),
+            ends.then(|| self.tenure.clone()),
         )
     }
 
@@ -281,8 +281,8 @@ impl Holding {
                 sleep(pause).await;
                 pause = match self.renew().await {
                     Ok(_) => {
-                        self.standing.send_modify(|standing| {
-                            if let Standing::Held(since) = standing {
+                        self.tenure.send_modify(|tenure| {
+                            if let Tenure::Held(since) = tenure {
                                 *since = Instant::now();
                             }
                         });
@@ -293,19 +293,19 @@ impl Holding {
                 };
             }
         };
-        let mut standing = self.standing.subscribe();
+        let mut tenure = self.tenure.subscribe();
         let is_dropped = async {
-            standing
-                .wait_for(|it| !matches!(it, Standing::Held(_)))
+            tenure
+                .wait_for(|it| !matches!(it, Tenure::Held(_)))
                 .await
-                .is_ok_and(|it| *it == Standing::Dropped)
+                .is_ok_and(|it| *it == Tenure::Dropped)
         };
         tokio::select! {
             biased;
             is_dropped = is_dropped => if is_dropped {
                 let _ = self.fail("its holder stopped without finishing it").await;
             },
-            error = renew => drop(self.standing.send_replace(Standing::Lost(error))),
+            error = renew => drop(self.tenure.send_replace(Tenure::Lost(error))),
         }
     }
 }

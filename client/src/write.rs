@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use tokio::sync::watch;
 
 use crate::{
-    Case, Change, ClaimToken, MergePreview, Moment, Receipt, Resolution, Result, claim::Standing,
+    Case, Change, ClaimToken, MergePreview, Moment, Receipt, Resolution, Result, claim::Tenure,
     client::fresh_id,
 };
 
@@ -24,7 +24,7 @@ pub struct Write {
     /// It stays last, whatever is added.
     last: Option<Change>,
     /// That of a claim which the write ends.
-    ends: Option<Arc<watch::Sender<Standing>>>,
+    ends: Option<Arc<watch::Sender<Tenure>>>,
 }
 
 impl Write {
@@ -40,11 +40,7 @@ impl Write {
         }
     }
 
-    pub(crate) fn ending_in(
-        self,
-        last: Change,
-        ends: Option<Arc<watch::Sender<Standing>>>,
-    ) -> Self {
+    pub(crate) fn ending_in(self, last: Change, ends: Option<Arc<watch::Sender<Tenure>>>) -> Self {
         Self { last: Some(last), ends, ..self }
     }
 
@@ -90,7 +86,7 @@ impl IntoFuture for Write {
         };
         Box::pin(async move {
             let receipt = case.present()?.call(request).await?;
-            ends.into_iter().for_each(|it| drop(it.send_replace(Standing::Over)));
+            ends.into_iter().for_each(|it| drop(it.send_replace(Tenure::Over)));
             Ok(receipt)
         })
     }

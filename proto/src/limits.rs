@@ -32,6 +32,8 @@ pub const QUERY_BYTES: usize = 1024;
 pub const SKIPPED_HITS: usize = 1000;
 /// The sizes that a briefing's text may be given.
 pub const BRIEFING_BYTES: std::ops::RangeInclusive<u32> = 1000..=100_000;
+/// The size of a briefing that names none.
+pub const DEFAULT_BRIEFING_BYTES: u32 = 8000;
 /// The most content in a write. With its IDs, such a write still fits in a message.
 pub const WRITE_BYTES: usize = 3 << 20;
 /// The most JSON in one observation.

@@ -4,12 +4,12 @@
 
 use blackboard_proto::{
     BriefRequest, Briefing, Entry, Finding, GetPlanResponse, Grants, Held, Mail, Word,
+    limits::DEFAULT_BRIEFING_BYTES,
 };
 use itertools::Itertools;
 
 use crate::{UNTRUSTED, entries::Shown};
 
-const DEFAULT_BYTES: usize = 8000;
 /// For the headings and the last line.
 const FRAME_BYTES: usize = 375;
 
@@ -29,7 +29,8 @@ struct Section {
 struct Quoter(usize);
 
 pub fn text(briefing: &Briefing, request: &BriefRequest) -> String {
-    let budget = Some(request.max_bytes as usize).filter(|&it| it > 0).unwrap_or(DEFAULT_BYTES);
+    let budget =
+        Some(request.max_bytes).filter(|&it| it > 0).unwrap_or(DEFAULT_BRIEFING_BYTES) as usize;
     let quoter = Quoter(budget / 32);
     let mut lines = quoter.opening(briefing, &request.case_id);
     let mut sections =

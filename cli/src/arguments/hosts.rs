@@ -3,7 +3,7 @@
 use std::{ffi::OsString, num::NonZero, time::Duration};
 
 use blackboard_mcp::Setting;
-use blackboard_proto::{DEFAULT_APPLICATION, MAIN_CASE};
+use blackboard_proto::{DEFAULT_APPLICATION, MAIN_CASE, limits::DEFAULT_BRIEFING_BYTES};
 use clap::{Args, Subcommand, builder::NonEmptyStringValueParser};
 
 use super::{Conversation, Fence, administration::TenantName};
@@ -17,7 +17,7 @@ pub enum Hosting {
         #[command(flatten)]
         seat: Seat,
         /// The most to print
-        #[arg(long, default_value_t = 8000, value_name = "N")]
+        #[arg(long, default_value_t = DEFAULT_BRIEFING_BYTES, value_name = "N")]
         max_bytes: u32,
         /// Give this shared plan, and not the conversation's own
         #[arg(long, value_name = "NAME")]

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use blackboard_client::{ClaimToken, TaskState};
+use blackboard_proto::limits::DEFAULT_LEASE_MS;
 use clap::{Args, Subcommand};
 
 use super::{
@@ -140,8 +141,8 @@ pub struct Claim {
     #[arg(conflicts_with = "wait")]
     pub task: Option<u64>,
     /// How long the claim lasts without `task renew`
-    #[arg(long, default_value = "15min", value_name = "DURATION", value_parser = humantime::parse_duration)]
-    pub lease: Duration,
+    #[arg(long, default_value_t = Duration::from_millis(DEFAULT_LEASE_MS).into(), value_name = "DURATION")]
+    pub lease: humantime::Duration,
     /// Take tasks that need this [default: all that the agent was deployed with]
     #[arg(long, value_name = "NAME")]
     pub capability: Vec<String>,

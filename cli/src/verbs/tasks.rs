@@ -97,7 +97,7 @@ async fn claim(shell: &Shell, Claim { case, task, lease, capability, wait }: Cla
         return Err(Error::new(Code::Invalid, "no task has the ID 0; leave it out for the next"));
     }
     let claiming =
-        shell.current(case)?.claim().task(task.unwrap_or(0)).lease(lease).capabilities(capability);
+        shell.current(case)?.claim().task(task.unwrap_or(0)).lease(*lease).capabilities(capability);
     let message = "no task is ready for the agent's capabilities; --wait longer, or see `blackboard task list`";
     let claim = claiming
         .wait(wait.unwrap_or_default())

@@ -39,11 +39,11 @@ pub struct Shelf {
     /// Held for a whole step, which may wait long for embeddings. An erasure does not wait for this.
     stepping: tokio::sync::Mutex<()>,
     snapshot: watch::Sender<Option<Snapshot>>,
-    pub(super) standing: Mutex<Standing>,
+    pub(super) condition: Mutex<Condition>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Standing {
+pub(super) struct Condition {
     pub progress: Progress,
     pub used_at: Option<Instant>,
     pub searched_at: Option<Instant>,
@@ -52,7 +52,7 @@ pub(super) struct Standing {
     pub setback: Option<(String, Instant)>,
 }
 
-impl Standing {
+impl Condition {
     pub fn is_check_due(&self) -> bool {
         self.checked_at.is_none_or(|it| it.elapsed() > limits::INDEX_CHECK)
     }
@@ -76,13 +76,13 @@ impl Shelf {
             index: Default::default(),
             stepping: Default::default(),
             snapshot: Default::default(),
-            standing: Mutex::new(Standing { progress, ..Standing::default() }),
+            condition: Mutex::new(Condition { progress, ..Condition::default() }),
         })
     }
 
     /// The index, once it has every entry up to `position`. Dropping this stops it after its step.
     pub async fn reach(self: &Arc<Self>, position: u64) -> Result<Snapshot, Setback> {
-        self.standing.lock().searched_at = Some(Instant::now());
+        self.condition.lock().searched_at = Some(Instant::now());
         loop {
             if let Some(snapshot) = self.snapshot().filter(|it| it.position >= position) {
                 return Ok(snapshot);
@@ -106,7 +106,7 @@ impl Shelf {
                 return;
             }
             let recent = this
-                .standing
+                .condition
                 .lock()
                 .setback
                 .clone()
@@ -126,7 +126,7 @@ impl Shelf {
         let Some(indexes) = self.indexes.upgrade() else { return Ok(()) };
         loop {
             let mut index = self.index.lock().await;
-            let (mut through, mut case_ids) = (self.standing.lock().progress.erased, Vec::new());
+            let (mut through, mut case_ids) = (self.condition.lock().progress.erased, Vec::new());
             while case_ids.len() < limits::INDEX_ERASURES {
                 let page =
                     indexes.read(|view| machine::erasures(view, self.application, through))?;
@@ -181,7 +181,7 @@ impl Shelf {
             return Err(Setback::Passing("this node's disk is nearly full".into()));
         }
         drop(index);
-        let before = self.standing.lock().progress;
+        let before = self.condition.lock().progress;
         let (_step, documents, reached) = match &indexes.endpoint {
             Some(endpoint) if self.contents == Contents::Meanings => {
                 let (sources, reached) =
@@ -250,16 +250,16 @@ impl Shelf {
         change: impl FnOnce(Index) -> blackboard_search::Result<Index> + Send + 'static,
     ) -> Result<(), Setback> {
         let (open, folder) = (held.take(), self.folder.clone());
-        let checks = open.is_none() && self.standing.lock().is_check_due();
+        let checks = open.is_none() && self.condition.lock().is_check_due();
         if checks {
-            self.standing.lock().checked_at = Some(Instant::now());
+            self.condition.lock().checked_at = Some(Instant::now());
         }
         let work = move || change(open.map_or_else(|| Index::open(&folder, checks), Ok)?);
         let changed = spawn_blocking(move || at_low_priority(|| contain(work))).await;
         match changed.map_err(|_| Setback::Passing("the node is stopping".into()))? {
             Ok(index) => {
-                let mut standing = self.standing.lock();
-                (standing.progress, standing.used_at, standing.setback) =
+                let mut condition = self.condition.lock();
+                (condition.progress, condition.used_at, condition.setback) =
                     (index.progress(), Some(Instant::now()), None);
                 self.snapshot.send_replace(Some(held.insert(index).snapshot()));
                 Ok(())
@@ -281,12 +281,12 @@ impl Shelf {
 
     async fn remove_folder(&self, held: &mut Option<Index>) -> Result<(), Fault> {
         self.close_held(held).await;
-        self.standing.lock().progress = Progress::default();
+        self.condition.lock().progress = Progress::default();
         remove(self.folder.clone()).await
     }
 
     fn note(&self, setback: &Setback) {
-        let earlier = self.standing.lock().setback.replace((setback.to_string(), Instant::now()));
+        let earlier = self.condition.lock().setback.replace((setback.to_string(), Instant::now()));
         if earlier.is_none() {
             tracing::warn!(index = self.name, "indexing is held up: {setback}");
         }

@@ -96,8 +96,8 @@ impl Indexes {
             .cloned()
             .collect_vec();
         let last_use = |it: &Arc<Shelf>| {
-            let standing = it.standing.lock();
-            std::cmp::Reverse(standing.used_at.max(standing.searched_at))
+            let condition = it.condition.lock();
+            std::cmp::Reverse(condition.used_at.max(condition.searched_at))
         };
         for shelf in open.into_iter().sorted_by_cached_key(last_use).skip(limits::OPEN_INDEXES) {
             shelf.close().await;
@@ -115,14 +115,14 @@ impl Indexes {
         for application in applications {
             let Some(shelf) = self.shelf(application, contents) else { continue };
             let behind =
-                || application.position.saturating_sub(shelf.standing.lock().progress.indexed);
-            let standing = shelf.standing.lock().clone();
+                || application.position.saturating_sub(shelf.condition.lock().progress.indexed);
+            let condition = shelf.condition.lock().clone();
             // Its next use opens it again, which reads every byte.
-            if standing.is_check_due() && shelf.snapshot().is_some() {
+            if condition.is_check_due() && shelf.snapshot().is_some() {
                 shelf.close().await;
             }
             let is_searched =
-                standing.searched_at.is_some_and(|it| it.elapsed() < limits::SEARCH_INTEREST);
+                condition.searched_at.is_some_and(|it| it.elapsed() < limits::SEARCH_INTEREST);
             if behind() > 0 && (is_searched || !is_busy) {
                 match shelf.step(application.position).await {
                     Ok(()) => goes_on |= behind() > 0,
