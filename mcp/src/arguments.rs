@@ -281,6 +281,14 @@ tokens!(
     Reference: "a URL, file:PATH:LINES, observation:N, artifact:N, task:N or finding:N"
 );
 
+/// Where a listing that counts down goes on. `after` is `mark` and a number, or 0 for the start.
+pub fn number_before(after: Option<String>, mark: &str) -> Result<Option<u64>> {
+    let Some(after) = after.filter(|it| !matches!(it.trim(), "" | "0")) else { return Ok(None) };
+    let number = after.trim().strip_prefix(mark).and_then(|it| it.parse::<u64>().ok());
+    let wrong = || invalid("after is not what left_out gave; copy that, or leave it out");
+    Ok(number.ok_or_else(wrong)?.checked_sub(1))
+}
+
 pub fn invalid(message: impl Into<String>) -> Error {
     Error::new(Code::Invalid, message)
 }

@@ -745,6 +745,7 @@ class LeftOut(_Model):
     #: Whether there may be more still, which were not looked at.
     older_findings: bool = False
     older_changes: bool = False
+    more_shared_plans: bool = False
 
 
 class Briefing(_Model):
@@ -762,7 +763,7 @@ class Briefing(_Model):
     #: Newest first. If the cursor follows nothing, they are the case's last entries.
     changes: list[Entry] = []
     left_out: LeftOut | None = None
-    #: The names of the case's shared plans, up to 20.
+    #: The names of the case's shared plans, up to 100.
     shared_plans: list[str] = []
 
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::{UNTRUSTED, entries::Shown};
 
 /// For the headings and the last line.
-const FRAME_BYTES: usize = 375;
+const FRAME_BYTES: usize = 430;
 
 struct Section {
     heading: &'static str,
@@ -21,7 +21,7 @@ struct Section {
     lines: Vec<(usize, String)>,
     shown: usize,
     unlisted: u64,
-    has_older: bool,
+    has_more: bool,
 }
 
 /// Cuts each text to this many bytes.
@@ -63,7 +63,7 @@ impl Section {
             lines: lines.enumerate().collect(),
             shown: 0,
             unlisted: 0,
-            has_older: false,
+            has_more: false,
         }
     }
 
@@ -74,11 +74,11 @@ impl Section {
     }
 
     fn left_out(&self) -> Option<String> {
-        match ((self.lines.len() - self.shown) as u64 + self.unlisted, self.has_older) {
+        match ((self.lines.len() - self.shown) as u64 + self.unlisted, self.has_more) {
             (0, false) => None,
-            (0, true) => Some(format!("any older {}", self.items)),
-            (count, has_older) => {
-                Some(format!("{count}{} {}", if has_older { "+" } else { "" }, self.items))
+            (0, true) => Some(format!("any further {}", self.items)),
+            (count, has_more) => {
+                Some(format!("{count}{} {}", if has_more { "+" } else { "" }, self.items))
             }
         }
     }
@@ -114,14 +114,14 @@ impl Quoter {
             Some(format!("Your case: {}{}", self.quote(case_id), standing)),
             detail("Goal", &case.opening.unwrap_or_default().goal),
             detail("Status", &case.status),
-            detail("Shared plans, which get_plan shows by name", &briefing.shared_plans.join(", ")),
         ];
         lines.into_iter().flatten().collect()
     }
 
-    fn sections(self, briefing: &Briefing, conversation_id: &str) -> [Section; 5] {
+    fn sections(self, briefing: &Briefing, conversation_id: &str) -> [Section; 6] {
         let left_out = briefing.left_out.unwrap_or_default();
         let held = briefing.held.iter().map(|it| self.held(it, conversation_id));
+        let shared = briefing.shared_plans.iter().map(|it| format!("- {it:?}"));
         let mail = briefing.mail.iter().map(|it| self.mail(it));
         let findings = briefing.findings.iter().map(|it| self.finding(it));
         let is_listed =
@@ -130,15 +130,19 @@ impl Quoter {
         [
             Section { unlisted: left_out.held, ..Section::new("Tasks you hold", "tasks", held) },
             self.plan(briefing.plan.as_ref()),
+            Section {
+                has_more: left_out.more_shared_plans,
+                ..Section::new("Shared plans, for get_plan", "shared plans", shared)
+            },
             Section { unlisted: left_out.mail, ..Section::new("Unread mail", "messages", mail) },
             Section {
                 unlisted: left_out.findings,
-                has_older: left_out.older_findings,
+                has_more: left_out.older_findings,
                 ..Section::new("Open findings, most severe first", "findings", findings)
             },
             Section {
                 unlisted: left_out.changes,
-                has_older: left_out.older_changes,
+                has_more: left_out.older_changes,
                 ..Section::new("What changed, newest first", "changes", changes)
             },
         ]

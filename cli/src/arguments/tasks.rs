@@ -64,7 +64,7 @@ pub enum TaskVerb {
         /// A version of an artifact that it produced
         #[arg(long, value_name = "VERSION")]
         artifact: Vec<u64>,
-        /// Put TEXT at the end of an artifact in the same write, so that no retry of the task repeats it
+        /// Put TEXT at the end of an existing artifact, only if the completion passes
         #[arg(long, num_args = 2, value_names = ["PATH", "TEXT"], allow_hyphen_values = true)]
         append: Vec<String>,
     },

@@ -10,7 +10,7 @@ use futures::stream;
 use super::{Call, Target, Tool, if_reader};
 use crate::{
     answer::{Answer, RESULT_BYTES, start_of},
-    arguments::{Argument, arguments, invalid},
+    arguments::{Argument, arguments, invalid, number_before},
 };
 
 /// In base64 they still fit in a result.
@@ -69,6 +69,7 @@ arguments! {
     pub struct List {
         prefix: Option<String>,
         path: Option<String>,
+        /// As left_out gives it
         after: Option<String>,
         case_id: Option<String>,
     }
@@ -144,10 +145,8 @@ async fn list(call: Call, List { prefix, path, after, case_id }: List) -> Result
     if prefix.is_some() {
         return Err(invalid("give prefix or path, and not both"));
     }
-    let after = after.map(|it| u64::parse(it.into())).transpose();
-    let after = after.map_err(|_| invalid("with path, after should be a version; mend it"))?;
     let artifact =
-        after.into_iter().fold(case.artifact(path), |it, at| it.at(at.saturating_sub(1)));
+        number_before(after, "")?.into_iter().fold(case.artifact(path), |it, at| it.at(at));
     Answer::of_listing("artifacts", artifact.history(), |it| it.revision.into(), Row::new).await
 }
 

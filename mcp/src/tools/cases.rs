@@ -85,6 +85,7 @@ arguments! {
 
     pub struct List {
         prefix: Option<String>,
+        /// As left_out gives it
         after: Option<String>,
     }
 

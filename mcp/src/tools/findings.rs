@@ -9,7 +9,7 @@ use blackboard_reports::{coordination::finding, tasks::created};
 use super::{Call, Target, Tool, if_reader};
 use crate::{
     answer::Answer,
-    arguments::{arguments, invalid},
+    arguments::{arguments, invalid, number_before},
 };
 
 pub fn tools() -> Vec<Tool> {
@@ -54,7 +54,8 @@ arguments! {
         author: Option<String>,
         min_severity: Option<Severity>,
         states: Option<Vec<FindingState>>,
-        after: Option<u64>,
+        /// As left_out gives it
+        after: Option<String>,
         case_id: Option<String>,
         case_prefix: Option<String>,
     }
@@ -90,17 +91,17 @@ async fn list(call: Call, it: List) -> Result<Answer> {
         states: it.states.into_iter().flatten().map(Into::into).collect(),
         with_expired: false,
     };
-    let (scope, place): (_, fn(&Finding) -> _) = match (it.case_prefix, it.case_id) {
+    // Across cases the place is no finding's ID, and must not be taken for one.
+    let (scope, mark, number): (_, _, fn(&Finding) -> u64) = match (it.case_prefix, it.case_id) {
         (Some(_), Some(_)) => return Err(invalid("give case_id or case_prefix, and not both")),
-        (Some(prefix), _) => (Scope::CasePrefix(prefix), |it| it.position.into()),
-        (_, case_id) => {
-            (Scope::CaseId(call.board.case(case_id).id().into()), |it| it.finding_id.into())
-        }
+        (Some(prefix), _) => (Scope::CasePrefix(prefix), "p", |it| it.position),
+        (_, id) => (Scope::CaseId(call.board.case(id).id().into()), "", |it| it.finding_id),
     };
+    let place = |it: &Finding| format!("{mark}{}", number(it)).into();
     let findings = call.board.client.list(ListFindingsRequest {
         scope: Some(scope),
         query: Some(query.into()),
-        page: it.after.map(|it| it.saturating_sub(1)),
+        page: number_before(it.after, mark)?,
         ..Default::default()
     });
     Answer::of_listing("findings", findings, place, finding).await

@@ -31,6 +31,7 @@ pub fn tools() -> Vec<Tool> {
 
 arguments! {
     pub struct Agents {
+        /// As left_out gives it
         after: Option<String>,
     }
 

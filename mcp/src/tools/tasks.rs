@@ -69,6 +69,7 @@ arguments! {
         states: Option<Vec<TaskState>>,
         r#type: Option<String>,
         holder: Option<String>,
+        /// As left_out gives it
         after: Option<u64>,
         case_id: Option<String>,
     }
@@ -88,7 +89,7 @@ arguments! {
         text: Option<String>,
         finding_ids: Option<Vec<u64>>,
         artifact_versions: Option<Vec<u64>>,
-        /// A file that gets append_text in the same write, so no retry repeats it
+        /// With complete: an existing file that gets append_text only if that passes
         append_path: Option<String>,
         append_text: Option<String>,
         operation_id: Option<String>,
@@ -186,11 +187,13 @@ async fn update(call: Call, it: Update) -> Result<Answer> {
     };
     let write = call.board.client.holding(it.claim).apply(update);
     let write = match (it.append_path, it.append_text) {
-        (Some(path), Some(text)) => {
+        (Some(path), Some(text)) if it.action == Progress::Complete => {
             write.and(Change::patch(path, Expect::Anything, [Patch::append(text)]))
         }
         (None, None) => write,
-        _ => return Err(invalid("give both append_path and append_text, or neither")),
+        _ => {
+            return Err(invalid("append_path and append_text go together, with complete; mend it"));
+        }
     };
     Ok(Answer::of(Recorded::new(write.operation_id(call.name(it.operation_id)).await?))
         .changing_affairs())

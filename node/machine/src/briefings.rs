@@ -2,7 +2,7 @@
 //!
 //! Each part comes from its own noun's query. A part that would be refused is left out.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use blackboard_proto::{
     BriefRequest, BriefResponse, Briefing, CheckInRequest, CheckInResponse, Conversation, Entry,
@@ -27,6 +27,8 @@ use crate::{
 /// What each list holds at most. With the largest plan, they all still fit in a message.
 const ITEMS: usize = 20;
 const LIST_BYTES: usize = 400 << 10;
+/// Only their names are listed.
+const PLANS: usize = 100;
 
 pub fn check_in(
     view: &impl View,
@@ -70,7 +72,9 @@ pub fn brief(
         briefing.case = separate(openings::describe(view, reader, &request))?.ok();
     }
     briefing.shared_plans =
-        separate(plans::shared(view, &agent, &plan, ITEMS))?.unwrap_or_default();
+        separate(plans::shared(view, &agent, &plan, PLANS + 1))?.unwrap_or_default();
+    left_out.more_shared_plans = briefing.shared_plans.len() > PLANS;
+    briefing.shared_plans.truncate(PLANS);
     if let Ok(reader) = caller.reader(None, &None) {
         let case_id = briefing.case.is_some().then_some(&*case_id);
         (briefing.findings, left_out.older_findings) = open_findings(view, &reader, case_id)?;
@@ -104,7 +108,7 @@ fn held(view: &impl View, agent: &Agent, conversation_id: &str) -> Result<Vec<He
     Ok(listed)
 }
 
-/// Among the case's newest page, and the application's newest of each severity until there are
+/// Among the newest page of each severity, in the case and in the application, until there are
 /// enough. Says too whether there may be more.
 fn open_findings(
     view: &impl View,
@@ -116,24 +120,23 @@ fn open_findings(
         let query = Some(FindingQuery { states, severities, ..FindingQuery::default() }.into());
         findings::list(view, reader, &ListFindingsRequest { scope, query, ..Default::default() })
     };
-    let (mut found, mut has_more) = (Vec::new(), false);
+    let (mut found, mut seen, mut has_more) = (Vec::new(), BTreeSet::new(), false);
     for severity in Severity::all().map(i32::from).sorted().rev() {
         if found.len() > ITEMS {
             has_more = true;
             break;
         }
-        let page = page(None, vec![severity])?;
-        found.extend(page.findings);
-        has_more |= page.next_page.is_some();
-    }
-    if let Some(case_id) = case_id {
-        found.extend(page(Some(Scope::CaseId(case_id.into())), Vec::new())?.findings);
+        // The case's own come first, so a fork's copy of a finding stands for its parent's.
+        for scope in case_id.map(|it| Some(Scope::CaseId(it.into()))).into_iter().chain([None]) {
+            let page = page(scope, vec![severity])?;
+            found.extend(page.findings.into_iter().filter(|it| seen.insert(it.position)));
+            has_more |= page.next_page.is_some();
+        }
     }
     let rank = |it: &Finding| {
         Reverse((it.finding.as_ref().map(|it| it.severity), it.recorded_at_ms, it.finding_id))
     };
-    let found = found.into_iter().unique_by(|it| (it.case_id.clone(), it.finding_id));
-    Ok((found.sorted_by_key(rank).collect(), has_more))
+    Ok((found.into_iter().sorted_by_key(rank).collect(), has_more))
 }
 
 /// Newest first. Says too whether it stopped short of the cursor, or of the case's start.

@@ -178,6 +178,7 @@ impl<'a> Draft<'a> {
                 && let Some(added) = &event.finding
             {
                 state.put(keys::finding(id, added.severity, position), &());
+                state.put(Name::Severity(added.severity, event.finding_id).key(id, case), &());
             }
             if !content.is_empty() {
                 state.put_bytes(keys::content(id, position), &content);

@@ -9,6 +9,7 @@ use blackboard_proto::{
     ReferenceKind, Severity, TaskAction, Word, entry::Body, limits::PAGE_BYTES,
     list_findings_request::Scope,
 };
+use bytes::Bytes;
 use itertools::Itertools;
 use prost::Message;
 
@@ -189,7 +190,6 @@ pub fn list(
     let (id, now_ms, first) =
         (reader.application.id, view.cluster()?.time_ms, request.page.unwrap_or(u64::MAX));
     let query = request.query.as_deref().cloned().unwrap_or_default();
-    let number = |pair: Result<(keys::Key, _), Fault>| pair.map(|it| keys::descending(&it.0));
     let prefix = match &request.scope {
         None => "",
         Some(Scope::CasePrefix(prefix)) => prefix,
@@ -197,21 +197,19 @@ pub fn list(
             let history = History::for_reader(view, reader, case_id)?;
             let last = history.revision_at(view, &request.at)?;
             // Each case holds those that were added in its own revisions.
-            let ids = history.strands(last).flat_map(|(case, through)| {
-                let key = |finding_id| Name::Finding(finding_id).key(id, CaseNumber(case.number));
-                view.scan(key(first.min(through).max(case.inherited()))..key(case.inherited()))
+            let ids = highest_first(&query, |severity| {
+                history.strands(last).flat_map(move |(case, through)| {
+                    let key = |it| Name::Severity(severity, it).key(id, CaseNumber(case.number));
+                    view.scan(key(first.min(through).max(case.inherited()))..key(case.inherited()))
+                })
             });
-            return Ok(page(ids.map(number), &query, now_ms, |it| find(view, &history, it, last))?);
+            return Ok(page(ids, &query, now_ms, |it| find(view, &history, it, last))?);
         }
     };
-    let of_severity = |severity| {
+    let positions = highest_first(&query, |severity| {
         let key = |position| keys::finding(id, severity, Position(position));
-        view.scan(key(first)..key(0)).map(number)
-    };
-    let severities = Severity::all().map(i32::from).filter(|&it| among(&query.severities, it));
-    // A fault comes first, and so is not passed over.
-    let rank = |it: &Result<u64, Fault>| *it.as_ref().unwrap_or(&u64::MAX);
-    let positions = severities.map(of_severity).kmerge_by(|a, b| rank(a) > rank(b));
+        view.scan(key(first)..key(0))
+    });
     let look_up = |position| {
         let entry: Entry = view.required(&keys::entry(id, Position(position)))?;
         if !(entry.case_id.starts_with(prefix) && reader.grants.cover(&entry.case_id)) {
@@ -225,9 +223,21 @@ pub fn list(
     Ok(page(positions, &query, now_ms, look_up)?)
 }
 
+/// The numbers in the keys of each severity that the query wants.
+fn highest_first<I: Iterator<Item = Result<(keys::Key, Bytes), Fault>>>(
+    query: &FindingQuery,
+    scan: impl Fn(i32) -> I,
+) -> impl Iterator<Item = Result<u64, Fault>> {
+    let severities = Severity::all().map(i32::from).filter(|&it| among(&query.severities, it));
+    let numbers = severities.map(|it| scan(it).map_ok(|(key, _)| keys::descending(&key)));
+    // A fault comes first, and so is not passed over.
+    let rank = |it: &Result<u64, Fault>| *it.as_ref().unwrap_or(&u64::MAX);
+    numbers.kmerge_by(move |a, b| rank(a) > rank(b))
+}
+
 fn page(
     mut places: impl Iterator<Item = Result<u64, Fault>>,
-    FindingQuery { topic, author, severities, states, with_expired }: &FindingQuery,
+    FindingQuery { topic, author, states, with_expired, .. }: &FindingQuery,
     now_ms: u64,
     look_up: impl Fn(u64) -> Result<Option<Finding>, Fault>,
 ) -> Result<ListFindingsResponse, Fault> {
@@ -235,10 +245,7 @@ fn page(
     for place in places.by_ref().take(PAGE) {
         let Some(found) = look_up(place?)? else { continue };
         bytes += found.encoded_len();
-        let fits = |it: &NewFinding| {
-            (topic.is_empty() || it.topic == *topic) && among(severities, it.severity)
-        };
-        if found.finding.as_ref().is_some_and(fits)
+        if found.finding.as_ref().is_some_and(|it| topic.is_empty() || it.topic == *topic)
             && (author.is_empty() || found.author == *author)
             && among(states, found.state)
             && (*with_expired || !has_expired(&found, now_ms))

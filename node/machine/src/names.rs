@@ -26,6 +26,8 @@ pub enum Name<'a> {
     /// Its shared name, or else its owner and their conversation.
     Plan([&'a str; 3]),
     Finding(u64),
+    /// A finding among those of its severity. It has no versions.
+    Severity(i32, u64),
     /// These two stand for the first observation of a tool, and the first finding on a topic.
     Tool(&'a str),
     Topic(&'a str),
@@ -87,6 +89,9 @@ impl<'a> Name<'a> {
             Self::Finding(finding_id) => then(&[&[5], &(!finding_id).to_be_bytes()]),
             Self::Tool(tool) => then(&[&[6], tool.as_bytes()]),
             Self::Topic(topic) => then(&[&[7], topic.as_bytes()]),
+            Self::Severity(severity, finding_id) => {
+                then(&[&[8, severity as u8], &(!finding_id).to_be_bytes()])
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use blackboard_client::{NewFinding, NewMessage, Severity};
+use blackboard_client::{Grants, Manifest, Member, NewFinding, NewMessage, Severity};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -180,9 +180,41 @@ async fn a_new_conversation_learns_of_an_old_critical_finding_and_of_the_shared_
     let text = printed(&mut board.command("brief --conversation later")).await;
     assert!(text.contains("most severe first:\n- finding 1 in \"main\", critical"), "{text}");
     assert!(
-        text.contains("by name: \"survey, écrire\"\n") && !text.contains("Your plan"),
+        text.contains("get_plan:\n- \"survey\"\n- \"écrire\"\nOpen") && !text.contains("Your plan"),
         "{text}"
     );
+}
+
+#[tokio::test]
+async fn a_forks_briefing_has_an_inherited_finding_once_whatever_lies_beyond_its_prefix() {
+    let board = Board::start(1).await;
+    let member = |name: &str, case_prefixes| Member {
+        name: name.into(),
+        grants: Some(Grants { case_prefixes, ..Grants::all() }),
+        ..Member::default()
+    };
+    let members = vec![member("lead", vec![]), member("red", vec!["red/".into()])];
+    let application = board.cluster.administrator().tenant("").application("lab");
+    application.deploy(Manifest { members, ..Manifest::default() }).await.unwrap();
+    let lead = board.cluster.client(&application.issue_token("lead").await.unwrap());
+    let add = async |case: &str, title: &str, severity: Severity, count| {
+        let (topic, title) = ("t".into(), title.into());
+        let finding = NewFinding { topic, title, severity: severity.into(), ..Default::default() };
+        for _ in 0..count {
+            lead.case(case).add_finding(finding.clone()).await.unwrap();
+        }
+    };
+    add("parent", "Inherited", Severity::Critical, 1).await;
+    add("parent", "A detail", Severity::Info, 300).await;
+    lead.case("parent").fork("red/1").await.unwrap();
+    let brief = async |agent| {
+        let line = format!("brief --agent {agent} --application lab --case red/1");
+        let text = printed(&mut board.command(&line)).await;
+        text.lines().filter(|it| it.starts_with("- finding") && it.contains("Inherited")).count()
+    };
+    assert_eq!(brief("lead").await, 1);
+    add("blue", "Unseen", Severity::Critical, 300).await;
+    assert_eq!(brief("red").await, 1);
 }
 
 #[tokio::test]

@@ -216,7 +216,7 @@ async fn each_listing_goes_on_after_its_last_row_without_gap_or_repeat() {
     for (tool, mut arguments, list, count) in [
         ("task_list", json!({}), "tasks", 300),
         ("case_list", json!({}), "cases", 301),
-        ("finding_list", json!({}), "findings", 300),
+        ("finding_list", json!({"after": 0}), "findings", 300),
         ("finding_list", json!({"case_prefix": ""}), "findings", 300),
         ("artifact_list", json!({}), "artifacts", 301),
         ("artifact_list", json!({"path": "a"}), "artifacts", 300),
@@ -232,6 +232,8 @@ async fn each_listing_goes_on_after_its_last_row_without_gap_or_repeat() {
         assert!(!arguments["after"].is_null() && rows.iter().all_unique(), "{tool}");
         assert_eq!(rows.len(), count, "{tool}");
     }
+    let mistaken = mcp.attempt("finding_list", json!({"case_prefix": "", "after": 2})).await;
+    assert_eq!(mistaken.unwrap()["code"], "BLACKBOARD_INVALID");
 }
 
 #[tokio::test]
