@@ -10,9 +10,12 @@ use futures::{
     future::{BoxFuture, Shared, WeakShared},
 };
 use parking_lot::Mutex;
-use tokio::runtime::{self, Handle};
+use tokio::{
+    runtime::{self, Handle},
+    time::sleep,
+};
 
-use crate::{Client, Cursor, Result};
+use crate::{Client, Cursor, Result, retry::AFTER_FAILURE};
 
 /// How long one poll waits on the node before the next takes its place.
 const WAIT_MS: u32 = 30_000;
@@ -44,7 +47,7 @@ async fn run(client: Client, enrolment: Enrolment) -> Result<Arc<PollResponse>> 
     let poll = PollRequest { cursor: Some(cursor.clone()), wait_ms: WAIT_MS, ..Default::default() };
     loop {
         match client.call(poll.clone()).await {
-            Err(error) if error.is_retryable() => {}
+            Err(error) if error.is_retryable() => sleep(AFTER_FAILURE).await,
             page => return page.map(Arc::new),
         }
     }

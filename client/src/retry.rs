@@ -10,6 +10,9 @@ use crate::{Code, Error, Result, link::Link, router::Router};
 
 /// A node answers within this time or never, as when a proxy loses the reply.
 pub const ATTEMPT: Duration = Duration::from_secs(6);
+/// Before a wait or a subscription calls again. A call may fail without ever yielding, and a loop of
+/// those would keep the task that mends the connection from running.
+pub const AFTER_FAILURE: Duration = Duration::from_millis(50);
 /// Longer deadlines are cut to this, so that adding one to the clock cannot overflow.
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
@@ -110,9 +113,12 @@ pub async fn patiently<T, F: Future<Output = Result<T>>>(
     loop {
         let left = patience.saturating_sub(started.elapsed());
         let outcome = call(left.as_micros().div_ceil(1000).min(POLL_WAIT_MS.into()) as u32).await;
-        let goes_on = finds_nothing(&outcome) || outcome.as_ref().is_err_and(Error::is_retryable);
-        if !goes_on || started.elapsed() >= patience {
+        let has_failed = outcome.as_ref().is_err_and(Error::is_retryable);
+        if !(has_failed || finds_nothing(&outcome)) || started.elapsed() >= patience {
             return outcome;
+        }
+        if has_failed {
+            sleep(AFTER_FAILURE).await;
         }
     }
 }

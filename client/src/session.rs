@@ -48,7 +48,8 @@ impl Session {
     /// Returns `None` if the call may have reached the node, but no reply will come.
     pub async fn call(&self, operation: Operation) -> Option<Outcome> {
         let (caller, reply) = oneshot::channel();
-        let (Ok(slot), Some(id)) = (self.calls.reserve().await, self.enlist(caller)) else {
+        let slot = self.calls.reserve().await.ok();
+        let Some((slot, id)) = slot.and_then(|slot| Some((slot, self.enlist(caller)?))) else {
             let message = format!("the connection to {} closed; try again", self.url);
             return Some(Err(Error::new(Code::Unavailable, message)));
         };
@@ -106,5 +107,20 @@ impl Drop for Abandon<'_> {
         if self.waits_on_node {
             let _ = self.session.calls.try_send(Call { id: self.id, request: None });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use blackboard_proto::IdentifyRequest;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_that_cannot_be_queued_leaves_nothing_behind() {
+        let session = Session::new("url".into(), 1, Session::channel().0);
+        let outcome = session.call(IdentifyRequest::default().into()).await.unwrap();
+        assert_eq!(outcome.unwrap_err().code(), Code::Unavailable);
+        assert!(session.waiting.lock().callers.is_empty());
     }
 }

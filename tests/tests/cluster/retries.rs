@@ -1,9 +1,19 @@
 //! The promises *Once* and *Honest outcomes*.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
 
-use blackboard_client::{Client, Code};
+use blackboard_client::{
+    Client, Code, Error, StreamExt, Transport,
+    proto::{Operation, Outcome, PollResponse},
+};
 use blackboard_harness::{Flow, PATIENCE, Plan, Proxy, eventually};
+use futures::future::BoxFuture;
 
 use crate::fixture::*;
 
@@ -68,4 +78,31 @@ async fn deciding_again_finds_the_write_of_a_crashed_host_that_lands_late() {
     let decide = |_: &[_]| async { publish(&case, 1).await.map(|_| Some(note(99))) };
     assert_eq!(case.decide("1", decide).await.unwrap().unwrap().revision, 1);
     assert_eq!(revisions(&case.read_all().await.unwrap()), [1]);
+}
+
+/// Fails each call that would wait at once, as a connection does that has just broken. It refuses for
+/// good after more calls than a client that pauses can make.
+#[derive(Default)]
+struct Broken(AtomicU32);
+
+impl Transport for Broken {
+    fn call(&self, operation: Operation) -> BoxFuture<'_, Outcome> {
+        let outcome = match (self.0.fetch_add(1, Ordering::Relaxed), operation) {
+            (_, Operation::Poll(it)) if it.wait_ms == 0 => {
+                Ok(PollResponse { cursor: it.cursor, ..Default::default() }.into())
+            }
+            (..1000, _) => Err(Error::new(Code::Unavailable, "the connection closed")),
+            _ => Err(Error::new(Code::Denied, "the client spins")),
+        };
+        Box::pin(async { outcome })
+    }
+}
+
+#[tokio::test]
+async fn waits_and_subscriptions_pause_between_calls_that_fail_at_once() {
+    let client = Client::over(Arc::new(Broken::default())).without_retries();
+    let moment = Duration::from_millis(200);
+    assert_eq!(code(client.case("A").claim().wait(moment).await), Code::Unavailable);
+    assert_eq!(code(client.follower("default").wait(moment).await), Code::Unavailable);
+    assert!(tokio::time::timeout(moment, client.case("A").subscribe(0).next()).await.is_err());
 }
