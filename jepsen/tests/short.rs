@@ -1,10 +1,14 @@
 //! A short trial of the faults that need neither root nor other programs.
 
-use std::{fs, process::Command};
+use std::{fs, process::Command, sync::Mutex};
 
 use tempfile::TempDir;
 
+/// One trial of debug builds fills two cores, and two at once starve each other's recovery.
+static ALONE: Mutex<()> = Mutex::new(());
+
 fn pass(nodes: &str, faults: &str) {
+    let _alone = ALONE.lock();
     let out = TempDir::new().unwrap();
     let ran = Command::new(env!("CARGO_BIN_EXE_blackboard-faults"))
         .args(["--duration", "20s", "--nodes", nodes, "--faults", faults, "--out"])
